@@ -1,0 +1,28 @@
+"""Decide whether a polygenic score may be released, and prove why.
+
+Every command is a function here. Each is imported on first use, to keep start-up short.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from pgsgate.core.errors import InputError, PgsgateError, Refused, RegistryError
+
+__version__ = "0.1.0"
+
+# Function: its module in pgsgate.workflows.
+_FUNCTIONS: dict[str, str] = {
+    "demo": "demo",
+}
+
+__all__ = ["InputError", "PgsgateError", "Refused", "RegistryError", *_FUNCTIONS]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _FUNCTIONS:
+        raise AttributeError(f"module 'pgsgate' has no attribute {name!r}")
+    return getattr(import_module(f"pgsgate.workflows.{_FUNCTIONS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

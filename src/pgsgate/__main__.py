@@ -1,0 +1,3 @@
+from pgsgate.cli import main
+
+main(prog_name="pgsgate")

@@ -1,0 +1,35 @@
+"""The command line: parse, call one workflow, render."""
+
+from importlib import import_module
+
+import click
+
+from pgsgate import __version__
+
+# Command: the module in pgsgate.cli that defines it.
+COMMANDS: dict[str, str] = {}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"pgsgate.cli.{COMMANDS[cmd_name]}")
+        commands = (found for found in vars(module).values() if isinstance(found, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="pgsgate")
+def main() -> None:
+    """Decide whether a polygenic score may be released, and prove why.
+
+    New here? Run `pgsgate demo`.
+
+    \b
+    Exit codes: 0 done or passed; 1 read and refused; 2 wrong call or
+    unreadable input; 3 registry unreachable or tampered with.
+    """

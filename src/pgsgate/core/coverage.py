@@ -1,0 +1,30 @@
+"""What became of a model's rows in a cohort."""
+
+from pgsgate.core.record import Record
+
+
+class LostVariant(Record):
+    line: int
+    variant: str
+    status: str
+    variance_share: float
+
+
+class Coverage(Record):
+    rows: int
+    scored: int
+    row_share: float
+    variance_share: float
+    statuses: dict[str, int]  # rows with each status; they add up to `rows`
+    heaviest_lost: tuple[LostVariant, ...] = ()
+    likely_causes: tuple[str, ...] = ()  # sentences, when overlap is low
+    chain_digest: str | None = None  # where the weights were lifted
+
+
+class FrequencyAgreement(Record):
+    """The model's effect-allele frequencies against the cohort's."""
+
+    compared: int
+    correlation: float | None = None
+    mirrored: int  # rows far from the model's frequency and close to 1 minus it
+    discordant: int  # other rows that are far from it

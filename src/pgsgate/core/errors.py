@@ -1,0 +1,57 @@
+"""The errors that a user can meet. Each class is one exit code."""
+
+from os import PathLike
+
+
+class PgsgateError(Exception):
+    """What is wrong, where, and what to do about it."""
+
+    exit_code = 2
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        remedy: str = "",
+        file: str | PathLike[str] | None = None,
+        line: int | None = None,
+        column: str | None = None,
+        code: str | None = None,
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.remedy = remedy
+        self.file = None if file is None else str(file)
+        self.line = None if line is None else int(line)
+        self.column = column
+        self.code = code
+
+    def __str__(self) -> str:
+        return describe(self.problem, self.remedy, self.file, self.line, self.column)
+
+
+class Refused(PgsgateError):
+    """The input was read and is not acceptable."""
+
+    exit_code = 1
+
+
+class InputError(PgsgateError):
+    """The call is wrong, or the input cannot be read."""
+
+    exit_code = 2
+
+
+class RegistryError(PgsgateError):
+    """The registry is unreachable or has been tampered with."""
+
+    exit_code = 3
+
+
+def describe(
+    problem: str, remedy: str, file: str | None, line: int | None, column: str | None
+) -> str:
+    """One message: the place, the problem, the remedy."""
+    parts = [file, f"line {line}" if line else None, f"column {column}" if column else None]
+    place = ", ".join(filter(None, parts))
+    return f"{place}{': ' if place else ''}{problem} {remedy}".strip()

@@ -1,0 +1,49 @@
+"""What one validation of one model in one cohort found. Aggregates only."""
+
+from typing import Literal
+
+from pgsgate.core.coverage import Coverage, FrequencyAgreement
+from pgsgate.core.flow import FlowStep
+from pgsgate.core.performance import Count, Estimate, Evaluation
+from pgsgate.core.record import Record
+
+
+class CohortSummary(Record):
+    name: str
+    fingerprints: tuple[str, ...]  # digests of whole sets of IDs; the first is of those analysed
+    build: str
+    # How the gate keeps ancestry from passing for signal; "none" if it cannot.
+    ancestry: Literal["labels", "pcs", "single", "none"]
+    target_population: bool = False
+    flow: tuple[FlowStep, ...] = ()
+
+
+class Part(Record):
+    """One chromosome's or variant class's share of the score, and which way it pulls."""
+
+    name: str
+    variance_share: float
+    effect: Estimate | None = None  # on the outcome, for each unit of score
+    rest: Estimate | None = None  # the same for the remainder of the score
+
+
+class Changes(Record):
+    """How many people this model would treat differently from the one in production."""
+
+    people: Count
+    quintile: Count
+    result: Count = None
+
+
+class Evidence(Record):
+    format_version: Literal[1] = 1
+    tool_version: str
+    created: str  # ISO 8601, UTC
+    model_digest: str
+    incumbent_digest: str | None = None
+    cohort: CohortSummary
+    coverage: dict[str, Coverage]  # by component name
+    frequencies: dict[str, FrequencyAgreement] = {}
+    evaluation: Evaluation  # its comparisons are with the incumbent
+    parts: tuple[Part, ...] = ()
+    changes: Changes | None = None

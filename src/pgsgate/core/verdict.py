@@ -1,0 +1,38 @@
+"""The gate's decision."""
+
+from typing import Literal
+
+from pgsgate.core.record import Record
+
+Status = Literal["pass", "fail", "inconclusive", "not assessable"]
+
+
+class CheckResult(Record):
+    check: str  # as the policy and waivers name it, such as "calibration-slope"
+    status: Status
+    cohort: str | None = None
+    group: str | None = None
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    threshold: str = ""
+    message: str
+    blocks: bool = False
+    waived: bool = False
+
+
+class Verdict(Record):
+    status: Literal["pass", "fail", "inconclusive"]
+    checks: tuple[CheckResult, ...]
+    validated: tuple[str, ...] = ()  # ancestry groups
+    not_validated: tuple[str, ...] = ()
+    risk_level_validated: bool = False  # O/E has passed in a target population
+    likely_causes: tuple[str, ...] = ()
+    policy_digest: str
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "pass"
+
+    @property
+    def blocking(self) -> tuple[CheckResult, ...]:
+        return tuple(check for check in self.checks if check.blocks)

@@ -1,0 +1,60 @@
+"""One score's weights, in the one shape that every layer reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.genome import Build
+
+GENOTYPE_WEIGHTS = ["weight_0", "weight_1", "weight_2"]
+
+# Name: (dtype, the value that stands for "not given").
+COLUMNS: dict[str, tuple[str, Any]] = {
+    "line": ("int64", 0),  # in the source file, 1-based
+    "rsid": ("str", ""),
+    "chrom": ("int8", 0),  # see core.genome
+    "position": ("int64", 0),  # 1-based
+    "effect_allele": ("category", ""),  # upper case
+    "other_allele": ("category", ""),
+    "weight": ("float64", np.nan),  # for each copy; NaN where the next three are given
+    "weight_0": ("float64", np.nan),  # for 0, 1 and 2 copies: dominant, recessive, per-dosage
+    "weight_1": ("float64", np.nan),
+    "weight_2": ("float64", np.nan),
+    "frequency": ("float64", np.nan),  # of the effect allele, frozen with the model
+    "unscorable": ("category", ""),  # why no genotype can score the row, such as "haplotype"
+}
+
+
+@dataclass(frozen=True, eq=False)
+class WeightTable:
+    """Every row of the source, with `COLUMNS` and a RangeIndex. No step drops a row."""
+
+    name: str
+    rows: pd.DataFrame = field(repr=False)
+    build: Build | None  # None only where rows are matched by rsID
+    source: str = ""
+    header: Mapping[str, str] = field(default_factory=dict, repr=False)
+    waived: tuple[str, ...] = ()  # the artifact checks that it failed and `--allow` let through
+
+    @classmethod
+    def from_columns(cls, name: str, build: Build | None, **columns: Any) -> WeightTable:
+        """A table from arrays named as in `COLUMNS`. Those left out are "not given"."""
+        rows = pd.DataFrame(columns).reset_index(drop=True)
+        if "line" not in rows:
+            rows["line"] = rows.index + 1
+        rows = rows.assign(**{k: blank for k, (_, blank) in COLUMNS.items() if k not in rows})
+        return cls(name, rows[list(COLUMNS)].astype({k: v[0] for k, v in COLUMNS.items()}), build)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def genotype_weights(self) -> np.ndarray:
+        """Shape (rows, 3): what 0, 1 and 2 copies of the effect allele add to the score."""
+        weight = self.rows["weight"].to_numpy()[:, None]
+        given = self.rows[GENOTYPE_WEIGHTS].to_numpy()
+        return np.where(np.isnan(weight), given, weight * np.arange(3))

@@ -1,0 +1,1 @@
+"""From a cohort and its scores to evidence."""

@@ -1,0 +1,1 @@
+"""One reader interface, and a module for each genotype format."""

@@ -1,0 +1,81 @@
+"""The interface that every genotype format implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+# One row for each ALT allele of a record, in file order, with a RangeIndex.
+VARIANT_COLUMNS = {
+    "record": "int64",  # where the reader finds the record again; means nothing to anyone else
+    "allele": "int16",  # which of the record's alleles `alt` is; `ref` is 0
+    "chrom": "int8",  # see core.genome
+    "position": "int64",
+    "id": "str",
+    "ref": "str",  # upper case; the true reference allele only if the reader's `knows_ref`
+    "alt": "str",  # the allele that `read` counts; "" where the file names none
+}
+
+
+def site_keys(chrom: np.ndarray | pd.Series, position: np.ndarray | pd.Series) -> np.ndarray:
+    """One sortable int64 for each chromosome and position."""
+    return np.asarray(chrom, np.int64) << 32 | np.asarray(position, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """The records to find: those at one of `sites` (sorted, unique keys) or with one of `ids`."""
+
+    sites: np.ndarray
+    ids: pd.Index
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    ids: pd.Index  # text, exactly as written, unique, in file order
+    male: np.ndarray  # bool; False where the file does not say
+
+
+@dataclass(frozen=True, eq=False)
+class HardCalls:
+    """uint8, shape (variants, ceil(samples / 4)): two bits a sample, lowest bits first."""
+
+    packed: np.ndarray
+    # The copies of `alt` that codes 0 to 3 stand for; -1 is a missing call.
+    copies: tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Dosages:
+    """float32, shape (variants, samples): expected copies of `alt`, 0 to 2; NaN is missing.
+
+    A haploid call counts 0 or 2.
+    """
+
+    dosage: np.ndarray
+    # The chance of exactly one copy, same shape, where it was asked for and the file gives it.
+    heterozygous: np.ndarray | None = None
+
+
+class GenotypeFile(ABC):
+    """Picklable, and `read` may be called from several threads at once."""
+
+    path: Path
+    samples: Samples
+    knows_ref: bool = False
+
+    @abstractmethod
+    def find(self, wanted: Wanted | None) -> pd.DataFrame:
+        """`VARIANT_COLUMNS` for the wanted records, or for all. Memory follows the result."""
+
+    @abstractmethod
+    def read(
+        self, variants: pd.DataFrame, *, heterozygous: bool = False
+    ) -> Iterator[HardCalls | Dosages]:
+        """Blocks of bounded size that cover some rows of `find`'s result, in order.
+
+        A block's memory may be reused for the next one.
+        """

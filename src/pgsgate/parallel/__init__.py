@@ -1,0 +1,1 @@
+"""The same chunks of work on threads or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Versions, evidence, signatures and the event log. The only importer of MLflow."""

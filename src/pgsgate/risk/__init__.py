@@ -1,0 +1,1 @@
+"""From a score to one person's risk."""

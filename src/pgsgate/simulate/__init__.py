@@ -1,0 +1,1 @@
+"""Cohorts and models whose truth is known."""

@@ -1,0 +1,1 @@
+"""Weight checks, liftover and allele harmonization."""

@@ -1,0 +1,1 @@
+"""One function for each user task: the only layer that wires I/O together."""

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from pgsgate.cli import main
+from tests.support import require
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The public data and reference values, which are not ours to ship."""
+    default = Path(__file__).resolve().parents[2] / "shared"
+    folder = Path(os.environ.get("PGSGATE_TEST_DATA", default))
+    require((folder / "data").is_dir(), f"the test data in {folder}")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """Each test runs in its own empty folder, away from the user's registry and cache."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PGSGATE_CACHE", str(tmp_path / ".cache"))
+    for name in ("PGSGATE_REGISTRY", "MLFLOW_TRACKING_URI", "GITHUB_ACTIONS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run the command in this process. A traceback fails the test."""
+
+    def invoke(*args, **options):
+        return CliRunner().invoke(main, [str(a) for a in args], catch_exceptions=False, **options)
+
+    return invoke
