@@ -1,0 +1,251 @@
+"""Delimited text as people save it: find the header, then read columns as text.
+
+text = open_text(path, knows=lambda name: name.lower() in {"id", "age"})
+cells = text.read(["id", "age"], max_rows=5_000_000)
+age, unreadable = numbers.decimals(cells["age"], text.delimiter)
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath
+from pgsgate.formats.stream import text_blocks
+
+_HEAD = 256 << 10  # characters in which the header must begin
+_TITLE_ROWS = 30
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns of trimmed text, never null. Empty rows are left out."""
+
+    columns: dict[str, pa.ChunkedArray]
+    lines: np.ndarray  # each row's line in the file, 1-based
+    uneven: dict[int, int] = field(default_factory=dict)  # line: its number of cells
+
+    def __getitem__(self, name: str) -> pa.ChunkedArray:
+        return self.columns[name]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    preamble: tuple[str, ...]  # the lines above the header
+    names: tuple[str, ...]  # trimmed, and without the `#` of `#CHROM`
+    delimiter: str  # " " stands for any run of spaces and tabs
+    header_line: int  # the rows start on the next line
+
+    def without_header(self, names: Sequence[str]) -> TextFile:
+        """For a file whose first row was taken for its header."""
+        return replace(self, names=tuple(names), header_line=self.header_line - 1)
+
+    def read(self, names: Sequence[str], *, max_rows: int, may_lack: int | None = None) -> Cells:
+        """The named columns.
+
+        A row with too few or too many cells is an error. Where `may_lack` is given, rows may
+        lack that many cells at the end, and other uneven rows are listed in `Cells.uneven`.
+        """
+        places = {name: self._place(name) for name in names}
+        wanted = sorted(set(places.values()))
+        parts, lines, uneven = [], [np.empty(0, np.int64)], {}
+        line, rows, counted = self.header_line + 1, 0, False
+        for block in text_blocks(self.path, skip=self.header_line):
+            count = block.count("\n")
+            if self.delimiter == " ":
+                block = _single_spaced(block)
+            part = self._parse_even(block, wanted, count)
+            if part is None:
+                part, offsets, widths = self._parse_any(block, wanted, line, may_lack or 0)
+                if widths and may_lack is None:
+                    raise self._uneven(*next(iter(widths.items())))
+                uneven.update(widths)
+            else:
+                part, offsets = self._without_empty_rows(part, block)
+            parts.append(part)
+            lines.append(offsets + line)
+            line, rows = line + count, rows + len(offsets)
+            # Counting is far cheaper than holding, so a huge file is refused early.
+            if rows > max_rows // 5 and not counted:
+                counted = True
+                self._count_rows(max_rows)
+        columns = {
+            name: pa.chunked_array(
+                [chunk for part in parts for chunk in part[str(place)].chunks], pa.string()
+            )
+            for name, place in places.items()
+        }
+        return Cells(columns, np.concatenate(lines), uneven)
+
+    def _place(self, name: str) -> int:
+        if self.names.count(name) != 1:
+            raise InputError(
+                "More than one column has this name." if name in self.names else "No such column.",
+                remedy="Give each column a name of its own.",
+                file=self.path,
+                line=self.header_line,
+                column=name,
+            )
+        return self.names.index(name)
+
+    def _count_rows(self, max_rows: int) -> None:
+        rows = 0
+        for block in text_blocks(self.path, skip=self.header_line):
+            rows += block.rstrip("\n").count("\n") + 1
+            if rows > max_rows:
+                raise too_many_rows(self.path, max_rows)
+
+    def _parse_even(self, block: str, wanted: list[int], count: int) -> pa.Table | None:
+        """The fast path: None unless every line is one row as wide as the header."""
+        keys = [str(place) for place in wanted]
+        try:
+            table = arrow_csv.read_csv(
+                pa.py_buffer(block.encode()),
+                arrow_csv.ReadOptions(column_names=[str(i) for i in range(len(self.names))]),
+                arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(
+                    include_columns=keys,
+                    column_types=dict.fromkeys(keys, pa.string()),
+                    check_utf8=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != count:
+            return None
+        if block.isascii() and not any(c in block for c in " \t" if c != self.delimiter):
+            return table
+        return pa.table({key: pc.utf8_trim_whitespace(table[key]) for key in keys})
+
+    def _without_empty_rows(self, table: pa.Table, block: str) -> tuple[pa.Table, np.ndarray]:
+        empty = np.ones(len(table), bool)
+        for column in table.columns:
+            empty &= pc.binary_length(column).to_numpy() == 0
+            if not empty.any():
+                return table, np.arange(len(table))
+        # Columns that were not asked for may hold something.
+        lines, nothing = block.split("\n"), f'{self.delimiter} \t\xa0"'
+        empty[[row for row in np.flatnonzero(empty) if lines[row].strip(nothing)]] = False
+        return table.filter(~empty), np.flatnonzero(~empty)
+
+    def _parse_any(
+        self, block: str, wanted: list[int], first_line: int, may_lack: int
+    ) -> tuple[pa.Table, np.ndarray, dict[int, int]]:
+        width = _filled_width(self.names)
+        columns: dict[int, list[str]] = {place: [] for place in wanted}
+        offsets, uneven = [], {}
+        for offset, cells in self._records(block, first_line):
+            if not width - may_lack <= len(cells) <= len(self.names) and (
+                len(cells) < width or _filled_width(cells) > width
+            ):
+                uneven[first_line + offset] = len(cells)
+            cells += [""] * (len(self.names) - len(cells))
+            offsets.append(offset)
+            for place, column in columns.items():
+                column.append(cells[place].strip())
+        table = pa.table({str(place): pa.array(c, pa.string()) for place, c in columns.items()})
+        return table, np.array(offsets, np.int64), uneven
+
+    def _records(self, block: str, first_line: int) -> Iterator[tuple[int, list[str]]]:
+        reader, offset = csv.reader(io.StringIO(block), delimiter=self.delimiter, strict=True), 0
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield offset, cells
+                offset = reader.line_num
+        except csv.Error as error:
+            raise InputError(
+                f"The row cannot be split into cells: {error}.",
+                remedy="Look for a quotation mark that is never closed.",
+                file=self.path,
+                line=first_line + offset,
+            ) from error
+
+    def _uneven(self, line: int, width: int) -> InputError:
+        return InputError(
+            f"The row has {width} cells and the header has {_filled_width(self.names)}.",
+            remedy="Give each row one cell for each column, and quote any that holds a separator.",
+            file=self.path,
+            line=line,
+        )
+
+
+def too_many_rows(path: Path, max_rows: int) -> InputError:
+    return InputError(
+        f"It has more than the limit of {max_rows:,} rows.",
+        remedy="Check that this is the right file, or leave out the rows that are not needed.",
+        file=path,
+    )
+
+
+def open_text(path: StrPath, knows: Callable[[str], bool] = lambda _name: False) -> TextFile:
+    """Find the header: the early line with the most column names that the caller `knows`.
+
+    Failing that, it is the first line that is shaped like the one below it.
+    """
+    path = Path(path)
+    lines = next(text_blocks(path, size=_HEAD), "").split("\n")
+    filled = [number for number, line in enumerate(lines) if line.strip(' \t,;|"\xa0')]
+    if not filled:
+        raise InputError("It is empty.", remedy="Check that it was saved whole.", file=path)
+    if "\0" in lines[filled[0]]:
+        raise InputError("It is not UTF-8 text.", remedy="Save it as UTF-8.", file=path)
+    comments = {number for number in filled if lines[number].lstrip('" ').startswith("#")}
+    # Of the comments, only one that is followed by a row can be a header, as `#CHROM` is.
+    pairs = zip(filled, [*filled[1:], len(lines) - 1], strict=True)
+    candidates = [(n, below) for n, below in pairs if not {n, below} <= comments][:_TITLE_ROWS]
+
+    def merit(candidate: tuple[int, int]) -> tuple[int, bool, bool, int]:
+        number, below = candidate
+        delimiter = _delimiter(lines[number])
+        names = _split(lines[number], delimiter)
+        shaped = sum(map(bool, names)) > 1 and len(names) == len(_split(lines[below], delimiter))
+        return sum(map(knows, filter(None, names))), shaped, number not in comments, -number
+
+    number, _ = max(candidates, key=merit)
+    delimiter = _delimiter(lines[number])
+    names = tuple(_split(lines[number], delimiter))
+    return TextFile(path, tuple(lines[:number]), names, delimiter, number + 1)
+
+
+def _delimiter(line: str) -> str:
+    bare = _QUOTED.sub("", line)
+    commonest = "\t" if "\t" in bare else max(";,|", key=bare.count)
+    if commonest in bare:
+        return commonest
+    return " " if len(bare.split()) > 1 or '" "' in line else "\t"
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
+    try:
+        first, *rest = next(csv.reader([line], delimiter=delimiter)) or [""]
+    except csv.Error:
+        return [""]
+    return [cell.strip() for cell in (first.strip().removeprefix("#"), *rest)]
+
+
+def _single_spaced(block: str) -> str:
+    if block.startswith(" ") or any(run in block for run in ("  ", "\t", " \n", "\n ")):
+        return "\n".join(" ".join(line.split()) for line in block.split("\n"))
+    return block
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    """The number of cells, less the empty ones that spreadsheets leave at the end."""
+    return next((len(cells) - i for i, cell in enumerate(reversed(cells)) if cell.strip()), 0)
