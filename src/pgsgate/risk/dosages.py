@@ -1,0 +1,142 @@
+"""Scores from a data frame of allele counts, one row a person."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.genome import CHROMOSOME_NAMES, PSEUDO_AUTOSOMAL, X
+from pgsgate.core.model import PgsModel
+from pgsgate.core.weights import WeightTable
+from pgsgate.risk import projection
+
+_SEXES = {"female": 0.0, "f": 0.0, "male": 1.0, "m": 1.0}
+
+
+class Scored(NamedTuple):
+    """By person."""
+
+    score: np.ndarray
+    missing_share: np.ndarray  # of the model's rows
+    missing_variance: np.ndarray  # of the score, over their missing calls
+
+
+def variant_names(table: WeightTable) -> pd.Series:
+    """Each row's column: its rsID where that is its own, else `chrom:position:other:effect`."""
+    rsid = table.rows["rsid"]
+    return rsid.where((rsid != "") & ~rsid.duplicated(keep=False), _long_names(table))
+
+
+def _long_names(table: WeightTable) -> pd.Series:
+    rows = table.rows
+    site = rows["chrom"].map(CHROMOSOME_NAMES).astype(str) + ":" + rows["position"].astype(str)
+    alleles = ":" + rows["other_allele"].astype(str) + ":" + rows["effect_allele"].astype(str)
+    return site.where(rows["position"] > 0, rows["rsid"]).fillna(rows["rsid"]) + alleles
+
+
+def score_frame(table: WeightTable, frame: pd.DataFrame, people: pd.DataFrame) -> Scored:
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError("It appears twice.", remedy="Keep one.", column=str(twice))
+    names = variant_names(table)
+    column = frame.columns.get_indexer(pd.Index(names))
+    column = np.where(column < 0, frame.columns.get_indexer(pd.Index(_long_names(table))), column)
+    present = (column >= 0) & (table.rows["unscorable"] == "").to_numpy()
+    if not present.any():
+        raise InputError(
+            f"No column is named for a variant of {table.name}.",
+            remedy=f"Name the columns of effect-allele counts like {names.iloc[0]}.",
+        )
+    counts = np.full((len(frame), len(table)), np.nan)
+    counts[:, present] = _numbers(frame.iloc[:, column[present]], 0, 2)
+    male = people["sex"].to_numpy() == 1 if "sex" in people else np.zeros(len(frame), bool)
+    return score_counts(table, counts, male)
+
+
+def score_counts(table: WeightTable, counts: np.ndarray, male: np.ndarray) -> Scored:
+    """`counts` has shape (people, rows); a haploid call is 0 or 2, and NaN is a missing one."""
+    missing = np.isnan(counts)
+    none, one, two = np.nan_to_num(table.genotype_weights()).T
+    called = np.where(counts <= 1, none + counts * (one - none), one + (counts - 1) * (two - one))
+
+    frozen = table.rows["frequency"].to_numpy()
+    callers = np.maximum((~missing).sum(axis=0), 1)
+    p = np.where(np.isnan(frozen), np.nansum(counts, axis=0) / callers / 2, frozen)
+    q = 1 - p
+    mean = q * q * none + 2 * p * q * one + p * p * two
+    variance = q * q * none**2 + 2 * p * q * one**2 + p * p * two**2 - mean**2
+    haploid = male[:, None] & _haploid_in_men(table)
+    variance = np.where(haploid, p * q * (two - none) ** 2, variance)
+    expected = np.where(np.isnan(frozen), np.nansum(called, axis=0) / callers, mean)
+    return Scored(
+        np.where(missing, expected, called).sum(axis=1),
+        missing.mean(axis=1),
+        np.where(missing, variance, 0).sum(axis=1),
+    )
+
+
+def _haploid_in_men(table: WeightTable) -> np.ndarray:
+    haploid = table.rows["chrom"] == X
+    for first, last in PSEUDO_AUTOSOMAL[table.build] if table.build else ():
+        haploid &= ~table.rows["position"].between(first, last)
+    return haploid.to_numpy()
+
+
+def frame_people(frame: pd.DataFrame) -> pd.DataFrame:
+    """`sex` as 0 female and 1 male, and `ancestry`, where the frame has them."""
+    people = pd.DataFrame(index=frame.index)
+    if (sex := _column(frame, "sex")) is not None:
+        words = sex.astype(str).str.strip().str.lower().fillna("")
+        if not words.isin([*_SEXES, ""]).all():
+            raise InputError(
+                "Sex must be female or male: a number means different things in different files.",
+                remedy="Write female and male, or F and M.",
+                column="sex",
+            )
+        people["sex"] = words.map(_SEXES).to_numpy(float)
+    if (ancestry := _column(frame, "ancestry")) is not None:
+        people["ancestry"] = ancestry.astype(str).str.strip().array
+    return people
+
+
+def frame_pcs(model: PgsModel, frame: pd.DataFrame, people: pd.DataFrame) -> np.ndarray | None:
+    count = projection.pc_count(model)
+    if count == 0:
+        return None
+    if projection.LOADINGS in model.tables:
+        axes = projection.loading_tables(model, count)
+        scored = [score_frame(axis, frame, people) for axis in axes]
+        return projection.project(
+            axes, [axis.score for axis in scored], [axis.missing_variance for axis in scored]
+        )
+    columns = [_column(frame, f"pc{k}") for k in range(1, count + 1)]
+    given = [column for column in columns if column is not None]
+    if len(given) < count:
+        raise InputError(
+            f"The model needs {count} PCs on the axes {projection.pc_axes(model)!r}.",
+            remedy=f"Give them in columns pc1 to pc{count}.",
+        )
+    return _numbers(pd.concat(given, axis=1), -1e300, 1e300)
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series | None:
+    found = np.flatnonzero(frame.columns.astype(str).str.strip().str.lower() == name)
+    return frame.iloc[:, found[0]] if len(found) else None
+
+
+def _numbers(columns: pd.DataFrame, low: float, high: float) -> np.ndarray:
+    try:
+        values = columns.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "Allele counts and PCs must be numbers.", remedy="Leave a missing value as NaN."
+        ) from error
+    outside = ((values < low) | (values > high)).any(axis=0)
+    if outside.any():
+        raise InputError(
+            f"A value is outside {low:g} to {high:g}.",
+            remedy="Leave a missing value as NaN.",
+            column=str(columns.columns[outside.argmax()]),
+        )
+    return values

@@ -1,0 +1,138 @@
+"""A stored recalibration, applied to people.
+
+`people` has a row for each score, with `sex` (0 female, 1 male) and, for their own risk, `age`.
+`pcs` has shape (people, at least the model's PCs) and must be on the model's axes. Someone who
+lacks an input, or is not of a single-sex model's sex, gets NaN.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtr, ndtri
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.model import Component
+from pgsgate.core.recalibration import SEX_CODES, AgeSexTerms, Linear, Recalibration
+
+
+def mean_slope(component: Component) -> float:
+    """Log odds, or trait units, for each unit of score, at the reference group's mean PCs."""
+    fitted = component.recalibration
+    if fitted is None:
+        return component.slope
+    return fitted.slope.intercept + float(np.dot(fitted.slope.pcs, fitted.mean_pcs))
+
+
+def lacking(
+    component: Component, people: pd.DataFrame, pcs: np.ndarray | None, *, own_age: bool = True
+) -> list[str]:
+    """What the recalibration needs and these people do not have: "sex", "age", "PCs"."""
+    fitted = component.recalibration
+    if fitted is None:
+        return ["a recalibration"]
+    absent = {
+        "sex": "sex" not in people,
+        "age": own_age and bool(fitted.terms.age) and "age" not in people,
+        "PCs": fitted.pc_count > (0 if pcs is None else pcs.shape[1]),
+    }
+    return [name for name, lacks in absent.items() if lacks]
+
+
+def own_risk(
+    component: Component, score: np.ndarray, people: pd.DataFrame, pcs: np.ndarray | None
+) -> np.ndarray:
+    """Each person's risk, or predicted trait, at their own age: what a cohort can test."""
+    fitted, sex, pcs = inputs(component, people, pcs, own_age=True)
+    age = people["age"].to_numpy(float) if fitted.terms.age else None
+    predicted = prediction(fitted, score, sex, pcs, age)
+    return expit(predicted) if fitted.link == "logit" else predicted
+
+
+def increased(
+    component: Component, score: np.ndarray, people: pd.DataFrame, pcs: np.ndarray | None
+) -> np.ndarray:
+    """Whose odds ratio is above the model's threshold."""
+    fitted, sex, pcs = inputs(component, people, pcs, own_age=False)
+    above = log_odds_ratio(fitted, score, sex, pcs) > np.log(fitted.increased_above)
+    return above & (fitted.link == "logit")
+
+
+def inputs(
+    component: Component, people: pd.DataFrame, pcs: np.ndarray | None, *, own_age: bool
+) -> tuple[Recalibration, np.ndarray, np.ndarray]:
+    """The recalibration, with the sex and PCs that the functions below take."""
+    fitted = component.recalibration
+    absent = lacking(component, people, pcs, own_age=own_age)
+    if absent or fitted is None:
+        raise InputError(
+            f"The model cannot give a risk without {' and '.join(absent)}.",
+            remedy="Give these for each person." if fitted else "Run `pgsgate calibrate` first.",
+        )
+    sex = people["sex"].to_numpy(float)
+    if fitted.only_sex is not None:
+        sex = np.where(sex == SEX_CODES[fitted.only_sex], sex, np.nan)
+    return fitted, sex, np.empty((len(sex), 0)) if pcs is None else pcs[:, : fitted.pc_count]
+
+
+def linear(fit: Linear, sex: np.ndarray, pcs: np.ndarray) -> np.ndarray:
+    # A column at a time: BLAS rounds differently with the number of rows, and one person's result
+    # must not depend on who else is there.
+    total = fit.intercept + fit.sex * sex
+    for column, coefficient in zip(pcs.T, fit.pcs, strict=True):
+        total = total + coefficient * column
+    return total
+
+
+def age_sex_effect(
+    terms: AgeSexTerms, sex: np.ndarray, age: np.ndarray | float | None
+) -> np.ndarray:
+    age = terms.centre if age is None else age
+    decades = ((age if terms.ages is None else np.clip(age, *terms.ages)) - terms.centre) / 10
+    polynomial = np.polynomial.polynomial.polyval
+    return polynomial(decades, (0, *terms.age)) + sex * polynomial(decades, (*terms.male, 0))
+
+
+def prediction(
+    fitted: Recalibration,
+    score: np.ndarray,
+    sex: np.ndarray,
+    pcs: np.ndarray,
+    age: np.ndarray | float | None,
+) -> np.ndarray:
+    """ŷ at `age`."""
+    prs = score + age_sex_effect(fitted.terms, sex, age)
+    return linear(fitted.baseline, sex, pcs) + linear(fitted.slope, sex, pcs) * prs
+
+
+def log_odds_ratio(
+    fitted: Recalibration, score: np.ndarray, sex: np.ndarray, pcs: np.ndarray
+) -> np.ndarray:
+    """ŷ − ỹ at the target age: against people of the same sex and ancestry."""
+    at_target = prediction(fitted, score, sex, pcs, fitted.target_age)
+    return at_target - linear(fitted.reference, sex, pcs)
+
+
+def percentile(
+    fitted: Recalibration, score: np.ndarray, sex: np.ndarray, pcs: np.ndarray
+) -> np.ndarray:
+    """0 to 100, among people of the same sex and ancestry."""
+    spread = fitted.distribution
+    if spread is None:
+        return np.full(len(score), np.nan)
+    z = (score - linear(spread.mean, sex, pcs)) / np.exp(linear(spread.log_sd, sex, pcs))
+    known = np.array(spread.quantiles)
+    probits = ndtri(np.arange(1, len(known) + 1) / (len(known) + 1))
+    beyond = z - np.clip(z, known[0], known[-1])  # the tails are taken to be normal
+    return 100 * ndtr(np.interp(z, known, probits) + beyond)
+
+
+def crossing_chance(
+    fitted: Recalibration,
+    log_ratio: np.ndarray,
+    missing_variance: np.ndarray,
+    sex: np.ndarray,
+    pcs: np.ndarray,
+) -> np.ndarray:
+    """The chance that a person's missing calls would put them on the threshold's other side."""
+    sd = np.abs(linear(fitted.slope, sex, pcs)) * np.sqrt(np.maximum(missing_variance, 0))
+    distance = np.abs(np.log(fitted.increased_above) - log_ratio)
+    return ndtr(-np.divide(distance, sd, out=np.full(len(sd), np.inf), where=sd != 0))
