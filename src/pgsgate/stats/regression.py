@@ -1,0 +1,240 @@
+"""Logistic and linear regression, unpenalised. Both add the intercept, as coefficient 0.
+
+statsmodels is the oracle in the tests. It takes longer to import than these take to fit a biobank.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgsgate.core.errors import Refused
+from pgsgate.core.performance import Estimate
+from pgsgate.stats.intervals import student, wald
+
+_BLOCK = 8192  # people at a time, so that a Newton step's temporaries stay in cache
+_CONVERGED = 1e-7  # root-mean-square change in the log odds
+_CERTAIN = 1e-9  # p(1 − p) of people whose fitted risk is running off to 0 or 1
+_REDUNDANT = 1e-11  # share of a column's variance that the columns before it leave unexplained
+
+
+class FitError(Refused):
+    """The model has no unique, finite fit."""
+
+
+class Separation(FitError):
+    """Some predictor tells cases from controls perfectly."""
+
+
+class Collinearity(FitError):
+    """A predictor is constant, or a combination of the others."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    coefficients: np.ndarray  # the intercept, then one for each column of X
+    covariance: np.ndarray
+    log_likelihood: float | None = None  # logistic
+    r2: float | None = None  # linear
+    df: int | None = None  # linear: residual degrees of freedom
+
+    def estimate(self, index: int, scale: float = 1.0) -> Estimate:
+        """A coefficient times `scale`, with Wald's interval, or Student's for a linear model."""
+        value = self.coefficients[index] * scale
+        se = np.sqrt(self.covariance[index, index]) * abs(scale)
+        return wald(value, se) if self.df is None else student(value, se, self.df)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The linear predictor, without any offset."""
+        return self.coefficients[0] + self.coefficients[1:] @ _rows(X)
+
+
+def expit(log_odds: ArrayLike) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(np.negative(log_odds)))
+
+
+def logit(risk: ArrayLike) -> np.ndarray:
+    return np.log(np.divide(risk, np.subtract(1, risk)))
+
+
+def logistic(
+    y: ArrayLike,
+    X: ArrayLike | None = None,
+    offset: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    *,
+    names: Sequence[str] = (),
+    start: ArrayLike | None = None,
+    nuisance: Sequence[int] = (),
+) -> Fit:
+    """Regress a 0/1 outcome on X (people × predictors; None for the intercept alone).
+
+    `weights` are sampling weights, and make the covariance a sandwich. `names` label X's columns
+    in errors. The columns listed in `nuisance` may separate some people, as a study site with no
+    cases does: their own coefficients then mean nothing, and the others are the limiting values.
+    """
+    y = np.asarray(y, dtype=float)
+    design = _Design(y, X, names)
+    prevalence = np.average(y, weights=weights)
+    if not 0 < prevalence < 1:
+        raise Separation(f"There are no {'controls' if prevalence else 'cases'}.")
+    if start is not None:
+        beta = np.linalg.solve(design.to_original, np.asarray(start, dtype=float))
+    else:
+        beta = np.zeros(len(design.rows))
+        beta[0] = logit(prevalence) - (0 if offset is None else offset.mean())
+
+    height, gradient, information = _score(beta, y, design.rows, offset, weights)
+    for _ in range(100):
+        step = np.linalg.lstsq(information, gradient, rcond=1e-15)[0]
+        moved = step @ design.gram @ step
+        if moved < _CONVERGED**2:
+            break
+        if step @ information @ step < _CERTAIN * moved * len(y):
+            running = np.flatnonzero(np.abs(step[1:]) > 1e-3 * np.abs(step).max())
+            if not set(running) <= set(nuisance) or height > -0.5:
+                raise _separation([design.names[column] for column in running])
+            break
+        step /= max(1.0, np.sqrt(moved) / 4)
+        for _ in range(30):
+            found = _score(beta + step, y, design.rows, offset, weights)
+            if found[0] >= height - 1e-10 * abs(height):
+                break
+            step /= 2
+        beta = beta + step
+        height, gradient, information = found
+    else:
+        raise _separation(design.names)
+    if np.linalg.matrix_rank(information) < len(beta):
+        raise _separation(design.names)
+
+    beta = beta + step
+    covariance = np.linalg.inv(information)
+    if weights is not None:
+        residual = y - expit(beta @ design.rows + (0 if offset is None else offset))
+        covariance = _sandwich(covariance, design.rows, weights * residual)
+    return Fit(*design.original(beta, covariance), log_likelihood=height)
+
+
+def linear(
+    y: ArrayLike,
+    X: ArrayLike | None = None,
+    offset: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    *,
+    names: Sequence[str] = (),
+) -> Fit:
+    """Least squares, with the arguments of `logistic`."""
+    y = np.asarray(y, dtype=float) - (0 if offset is None else offset)
+    design = _Design(y, X, names)
+    rows, df = design.rows, len(y) - len(design.rows)
+    weighted = rows if weights is None else rows * weights
+    inverse = np.linalg.inv(design.gram * len(y) if weights is None else weighted @ rows.T)
+    mean = np.average(y, weights=weights)
+    centred = y - mean
+    beta = inverse @ (weighted @ centred)
+    residual = centred - beta @ rows
+    beta[0] += mean
+    unexplained, total = (np.average(v * v, weights=weights) for v in (residual, centred))
+    if weights is None:
+        covariance = inverse * unexplained * len(y) / df
+    else:
+        covariance = _sandwich(inverse, rows, weights * residual)
+    r2 = float(1 - unexplained / total) if total else 0.0
+    return Fit(*design.original(beta, covariance), r2=r2, df=df)
+
+
+def independent_columns(X: ArrayLike) -> list[int]:
+    """The columns that are neither constant nor a combination of those before them."""
+    rows = _standardised(_rows(X))[0]
+    return [row - 1 for row in _independent(rows @ rows.T / rows.shape[1])[1:]]
+
+
+class _Design:
+    """The intercept and the standardised predictors, one to a row."""
+
+    def __init__(self, y: np.ndarray, X: ArrayLike | None, names: Sequence[str]) -> None:
+        given = np.empty((0, len(y))) if X is None else _rows(X)
+        self.names = list(names) or [f"predictor {i + 1}" for i in range(len(given))]
+        if len(y) <= len(given) + 1:
+            raise FitError("There are too few people for the number of predictors.")
+        if not np.isfinite(y.sum() + given.sum()):
+            raise FitError("The outcome or a predictor has a missing or infinite value.")
+        self.rows, mean, sd = _standardised(given)
+        self.gram = self.rows @ self.rows.T / len(y)
+        kept = _independent(self.gram)
+        if redundant := [name for row, name in enumerate(self.names, 1) if row not in kept]:
+            raise Collinearity(
+                f"Constant, or a combination of the other predictors: {', '.join(redundant)}."
+            )
+        self.to_original = np.diag(np.r_[1, 1 / sd])
+        self.to_original[0, 1:] = -mean / sd
+
+    def original(self, beta: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.to_original @ beta, self.to_original @ covariance @ self.to_original.T
+
+
+def _rows(X: ArrayLike) -> np.ndarray:
+    return np.atleast_2d(np.asarray(X, dtype=float).T)
+
+
+def _standardised(given: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows = np.empty((len(given) + 1, given.shape[1]))
+    rows[0] = 1
+    mean = given.mean(axis=1)
+    np.subtract(given, mean[:, None], out=rows[1:])
+    sd = np.sqrt(np.einsum("ij,ij->i", rows[1:], rows[1:]) / given.shape[1])
+    sd[sd <= 1e-10 * np.abs(mean)] = np.inf  # constant but for rounding: the row becomes zeros
+    rows[1:] *= 1 / sd[:, None]
+    return rows, mean, sd
+
+
+def _independent(gram: np.ndarray) -> list[int]:
+    left, kept = gram.copy(), []
+    for row in range(len(gram)):
+        if left[row, row] > _REDUNDANT:
+            kept.append(row)
+            left -= np.outer(left[row], left[row]) / left[row, row]
+    return kept
+
+
+def _score(
+    beta: np.ndarray,
+    y: np.ndarray,
+    rows: np.ndarray,
+    offset: np.ndarray | None,
+    weights: np.ndarray | None,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log likelihood, its gradient and the information matrix."""
+    height, gradient, information = 0.0, np.zeros_like(beta), np.zeros((len(beta), len(beta)))
+    for first in range(0, len(y), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        x, outcome = rows[:, block], y[block]
+        log_odds = beta @ x
+        if offset is not None:
+            log_odds += offset[block]
+        np.clip(log_odds, -300, 300, out=log_odds)
+        odds = np.exp(log_odds)
+        total = odds + 1
+        risk = odds / total
+        terms, residual, variance = outcome * log_odds - np.log(total), outcome - risk, risk / total
+        if weights is not None:
+            terms, residual, variance = (v * weights[block] for v in (terms, residual, variance))
+        height += terms.sum()
+        gradient += x @ residual
+        information += (x * variance) @ x.T
+    return float(height), gradient, information
+
+
+def _sandwich(bread: np.ndarray, rows: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    influence = bread @ (rows * residual)
+    return influence @ influence.T
+
+
+def _separation(names: Sequence[str]) -> Separation:
+    return Separation(
+        f"Separation: cases and controls do not overlap on {', '.join(names) or 'the offset'}, "
+        "so there is no finite estimate."
+    )
