@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 # Function: its module in pgsgate.workflows.
 _FUNCTIONS: dict[str, str] = {
     "demo": "demo",
+    "init": "init",
 }
 
 __all__ = ["InputError", "PgsgateError", "Refused", "RegistryError", *_FUNCTIONS]

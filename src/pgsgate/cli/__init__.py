@@ -7,7 +7,9 @@ import click
 from pgsgate import __version__
 
 # Command: the module in pgsgate.cli that defines it.
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "init": "init",
+}
 
 
 class _LazyGroup(click.Group):

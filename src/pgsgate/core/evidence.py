@@ -41,6 +41,8 @@ class Evidence(Record):
     created: str  # ISO 8601, UTC
     model_digest: str
     incumbent_digest: str | None = None
+    incumbent_variance_share: float | None = None  # how much of it the cohort could score
+    artifact_faults: tuple[str, ...] = ()  # the artifact checks that the weights fail
     cohort: CohortSummary
     coverage: dict[str, Coverage]  # by component name
     frequencies: dict[str, FrequencyAgreement] = {}

@@ -50,6 +50,11 @@ class ModelSpec(Record):
     waived: tuple[str, ...] = ()  # artifact checks
     fitted_on: tuple[str, ...] = ()  # digests of whole sets of IDs, never of one person
 
+    @property
+    def gives_risks(self) -> bool:
+        """Whether it has an intercept of its own. Bare weights do not."""
+        return self.use == "risk" and all(c.recalibration for c in self.components)
+
     def component_for(self, population: str | None) -> Component:
         listed = (c for c in self.components if population in c.populations)
         return next(listed, self.components[0])

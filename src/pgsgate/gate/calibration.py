@@ -1,0 +1,83 @@
+"""Are the risks right: their spread, each fifth of them, and their level?"""
+
+from pgsgate.core.performance import Estimate
+from pgsgate.core.verdict import CheckResult
+from pgsgate.gate.discrimination import not_computed
+from pgsgate.gate.groups import Group
+from pgsgate.gate.intervals import outcome, shown, usable, widened
+from pgsgate.gate.policy import QuintilesPolicy, RatioPolicy
+
+
+def calibration_slope(group: Group) -> Estimate | None:
+    figures = group.performance
+    if group.binary:
+        return usable(figures.reset.calibration.slope if figures.reset else None)
+    return usable(figures.quantitative.slope if figures.quantitative else None)
+
+
+def check_slope(group: Group, policy: RatioPolicy) -> CheckResult:
+    slope = calibration_slope(group)
+    return check_near_one("calibration-slope", "slope", slope, group, policy, ratio=False)
+
+
+def check_observed_expected(group: Group, policy: RatioPolicy) -> CheckResult:
+    own = group.performance.calibration
+    found = usable(own.observed_over_expected if own else None)
+    return check_near_one("observed-expected", "O/E", found, group, policy, ratio=True)
+
+
+def check_near_one(
+    check: str,
+    label: str,
+    estimate: Estimate | None,
+    group: Group,
+    policy: RatioPolicy,
+    *,
+    ratio: bool,
+) -> CheckResult:
+    (low, high), (lowest, highest) = policy.tolerated, policy.interval_within
+    threshold = f"{low:g} to {high:g}"
+    if estimate is None:
+        return not_computed(check, label, group, threshold)
+    value = estimate.value
+    found = f"{label[0].upper()}{label[1:]} {shown(estimate, 2)}"
+    strict = widened(estimate, group.false_alarm, ratio=ratio)
+    outside = not low <= value <= high
+    if outside and not strict.low <= 1 <= strict.high:
+        return outcome(check, "fail", f"{found} is outside {threshold}.", threshold, estimate)
+    # Off at 95% but not once the number of groups is allowed for: neither failed nor validated.
+    doubtful = outside and not estimate.low <= 1 <= estimate.high
+    if not doubtful and lowest <= estimate.low and estimate.high <= highest:
+        return outcome(check, "pass", f"{found}.", threshold, estimate)
+    if outside:
+        advice = group.settled_by((strict.high - strict.low) / 2, abs(value - 1))
+    else:
+        gap = min(value - lowest, highest - value)
+        advice = group.settled_by((estimate.high - estimate.low) / 2, gap)
+    return outcome(check, "inconclusive", f"{found}. {advice}", threshold, estimate)
+
+
+def check_quintiles(group: Group, policy: QuintilesPolicy) -> CheckResult:
+    name, (low, high) = "quintiles", policy.tolerated
+    threshold = f"O/E interval reaches {low:g} to {high:g}"
+    if not group.binary:
+        return outcome(name, "not assessable", "A quantitative trait has no risks.")
+    reset = group.performance.reset
+    quintiles = reset.calibration.quintiles if reset else ()
+    ratios = {q.group: found for q in quintiles if (found := usable(q.observed_over_expected))}
+    if not ratios:
+        return not_computed(name, "quintile", group, threshold)
+
+    def overshoot(number: int) -> float:
+        strict = widened(ratios[number], group.false_alarm / len(quintiles), ratio=True)
+        return max(strict.low / high, low / strict.high if strict.high > 0 else float("inf"))
+
+    worst = max(ratios, key=overshoot)
+    if overshoot(worst) > 1:
+        message = f"Quintile {worst} has O/E {shown(ratios[worst], 2)}."
+        return outcome(name, "fail", message, threshold, ratios[worst])
+    values = [ratio.value for ratio in ratios.values()]
+    message = f"O/E runs from {min(values):.2f} to {max(values):.2f}."
+    if any(q.group not in ratios and q.n != 0 for q in quintiles):
+        message = f"{message} {len(quintiles) - len(ratios)} had too few cases to show."
+    return outcome(name, "pass", message, threshold)

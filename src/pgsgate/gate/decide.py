@@ -1,0 +1,204 @@
+"""From all of a version's evidence to one verdict. It fails closed."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.verdict import CheckResult, Verdict
+from pgsgate.gate.calibration import check_observed_expected, check_quintiles, check_slope
+from pgsgate.gate.causes import likely_causes
+from pgsgate.gate.discrimination import check_claim, check_discrimination, check_size
+from pgsgate.gate.groups import Group, all_groups, gated_groups, named
+from pgsgate.gate.incumbent import check_incumbent
+from pgsgate.gate.intervals import outcome
+from pgsgate.gate.parts import check_parts
+from pgsgate.gate.policy import Policy
+from pgsgate.gate.soundness import (
+    check_ancestry,
+    check_artifact,
+    check_coverage,
+    check_independence,
+)
+
+# Below this many of the rarer class, a normal interval is too rough to fail a model on.
+_FEWEST_TO_FAIL = 20
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """One piece of evidence, checked."""
+
+    evidence: Evidence
+    checks: list[CheckResult]
+    accepted: list[str]  # the groups that passed, with waivers; empty unless it supports a release
+
+    @property
+    def validated(self) -> list[str]:
+        """A waiver lets a release through. It does not validate the group that needed it."""
+        waived = {check.group for check in self.checks if check.waived}
+        return [group for group in self.accepted if group not in waived]
+
+
+def decide(
+    evidence: Sequence[Evidence],
+    spec: ModelSpec,
+    policy: Policy,
+    *,
+    production_digest: str | None = None,
+    waivers: Collection[str] = (),
+) -> Verdict:
+    """Any failure blocks. A pass supersedes an inconclusive result, unless the policy needs it."""
+    judged = [_judge(found, spec, policy, production_digest, waivers) for found in evidence]
+    supporting = [found for found in judged if found.accepted]
+    accepted = tuple(group for found in supporting for group in found.accepted)
+    validated = tuple(sorted({group for found in supporting for group in found.validated}))
+    passed = tuple(found.evidence.cohort.name for found in supporting)
+    cohorts_owed = tuple(name for name in policy.required_cohorts if not named(name, passed))
+    groups_owed = tuple(name for name in policy.required_ancestries if not named(name, accepted))
+
+    def blocks(check: CheckResult) -> bool:
+        if not _unmet(check):
+            return False
+        owed = named(check.cohort or "", cohorts_owed) or named(check.group or "", groups_owed)
+        return check.status == "fail" or owed or not supporting
+
+    checks = [c.model_copy(update={"blocks": blocks(c)}) for j in judged for c in j.checks]
+    missing = [f"The policy requires a pass in the cohort {name}." for name in cohorts_owed]
+    missing += [f"The policy requires a pass in the group {name}." for name in groups_owed]
+    if not evidence:
+        missing.append("There is no evidence. Run `pgsgate validate`.")
+    elif not supporting and not any(check.blocks for check in checks):
+        missing.append("No ancestry group has passed.")
+    checks += [
+        CheckResult(check="evidence", status="inconclusive", message=message, blocks=True)
+        for message in missing
+    ]
+
+    blocking = {check.status for check in checks if check.blocks}
+    seen = [*(g for found in evidence for g in all_groups(found)), *spec.populations, *groups_owed]
+    causes = (c for j in judged for c in likely_causes(j.evidence, j.checks, spec, policy))
+    return Verdict(
+        status="fail" if "fail" in blocking else "inconclusive" if blocking else "pass",
+        checks=tuple(checks),
+        validated=validated,
+        not_validated=tuple(sorted({group for group in seen if not named(group, validated)})),
+        risk_level_validated=not blocking and any(map(_level_passed, supporting)),
+        likely_causes=tuple(dict.fromkeys(causes)) if blocking else (),
+        policy_digest=policy.content_digest(),
+    )
+
+
+def _unmet(check: CheckResult) -> bool:
+    return check.status in ("fail", "inconclusive") and not check.waived
+
+
+def _level_passed(judged: _Judged) -> bool:
+    levels = [c for c in judged.checks if c.check == "observed-expected" and c.group]
+    levels = [c for c in levels if c.group in judged.validated]
+    return bool(levels) and all(check.status == "pass" for check in levels)
+
+
+def _judge(
+    evidence: Evidence,
+    spec: ModelSpec,
+    policy: Policy,
+    production_digest: str | None,
+    waivers: Collection[str],
+) -> _Judged:
+    groups = gated_groups(evidence, spec, policy)
+    checks = [
+        check_artifact(evidence, spec),
+        check_coverage(evidence, policy.coverage),
+        check_ancestry(evidence),
+        check_independence(evidence, spec),
+    ]
+    for group in groups:
+        found = _group_checks(group, evidence, spec, policy)
+        checks += [check.model_copy(update={"group": group.name}) for check in found]
+    checks += _ruled_out(groups, evidence, spec)
+    checks += [
+        check_parts(evidence.parts, groups[0] if groups else None, policy.parts),
+        check_incumbent(evidence, groups, production_digest, policy),
+    ]
+    checks = [
+        check.model_copy(
+            update={
+                "cohort": evidence.cohort.name,
+                "waived": _unmet(check) and check.check in waivers,
+            }
+        )
+        for check in checks
+    ]
+    unmet = [check for check in checks if _unmet(check)]
+    # A small group's pass must not carry a model that falls short of its claim in the main one.
+    short_of_claim = any(c.check == "claim" and c.group == groups[0].name for c in unmet if groups)
+    if short_of_claim or any(check.group is None or check.status == "fail" for check in unmet):
+        return _Judged(evidence, checks, [])
+    doubted = {check.group for check in unmet}
+    return _Judged(evidence, checks, [group.name for group in groups if group.name not in doubted])
+
+
+def _group_checks(
+    group: Group, evidence: Evidence, spec: ModelSpec, policy: Policy
+) -> Iterator[CheckResult]:
+    size = check_size(group, policy.size)
+    yield size
+    if size.status != "pass" and _rarer_class(group) < _FEWEST_TO_FAIL:
+        # Its own check, so that waiving Size alone cannot validate the group.
+        yield outcome("discrimination", "inconclusive", "Too few people to judge.")
+        return
+    yield check_discrimination(group, policy.discrimination)
+    present = tuple(all_groups(evidence))
+    for claim in spec.claims:
+        has_group = claim.population is not None and named(claim.population, present)
+        if named(group.name, (claim.population or "",)) or (
+            group.largest and not has_group and _stands_in(claim.population, spec, present)
+        ):
+            yield check_claim(group, claim, policy.claim)
+    if spec.use == "risk":
+        yield check_slope(group, policy.calibration_slope)
+        yield check_quintiles(group, policy.quintiles)
+        if _level_is_gated(evidence, spec):
+            yield check_observed_expected(group, policy.observed_expected)
+
+
+def _stands_in(population: str | None, spec: ModelSpec, present: tuple[str, ...]) -> bool:
+    """Whether the largest group answers for a claim whose own group is not in the cohort."""
+    if population is None:
+        return True
+    # One such claim stands in, the first, and only if none can be tested where it was made.
+    testable = any(c.population is None or named(c.population, present) for c in spec.claims)
+    return not testable and population == spec.claims[0].population
+
+
+def _rarer_class(group: Group) -> int:
+    n, cases = group.performance.n or 0, group.performance.cases or 0
+    return min(cases, n - cases) if group.binary else n
+
+
+def _level_is_gated(evidence: Evidence, spec: ModelSpec) -> bool:
+    binary = evidence.evaluation.trait_type == "binary"
+    return binary and spec.gives_risks and evidence.cohort.target_population
+
+
+def _ruled_out(groups: list[Group], evidence: Evidence, spec: ModelSpec) -> Iterator[CheckResult]:
+    if not groups:
+        message = (
+            f"The cohort has none of the model's populations ({', '.join(spec.populations)}). "
+            f"Its groups are {', '.join(all_groups(evidence))}."
+        )
+        yield outcome("size", "inconclusive", message)
+    if not spec.claims:
+        yield outcome("claim", "not assessable", "The model makes no claim.")
+    if spec.use == "ranking":
+        for check in ("calibration-slope", "quintiles", "observed-expected"):
+            yield outcome(check, "not assessable", "The model is for ranking only.")
+    elif not _level_is_gated(evidence, spec):
+        if evidence.evaluation.trait_type != "binary":
+            why = "A quantitative trait has no risks."
+        elif spec.gives_risks:
+            why = "The cohort file does not say target_population = true."
+        else:
+            why = "Bare weights have no intercept, and after a reset O/E is 1 by construction."
+        yield outcome("observed-expected", "not assessable", why)

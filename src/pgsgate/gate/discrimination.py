@@ -1,0 +1,112 @@
+"""Is the group large enough, does the score separate it, and as well as was claimed?"""
+
+import math
+
+from pgsgate.core.model import Claim
+from pgsgate.core.performance import Estimate
+from pgsgate.core.verdict import CheckResult
+from pgsgate.gate.groups import Group
+from pgsgate.gate.intervals import outcome, shown, usable, widened
+from pgsgate.gate.policy import ClaimPolicy, DiscriminationPolicy, SizePolicy
+
+
+def check_size(group: Group, policy: SizePolicy) -> CheckResult:
+    n, cases = group.performance.n, group.performance.cases
+    if group.binary:
+        threshold = f"{policy.cases:,} cases and {policy.controls:,} controls"
+        if n is None or cases is None:
+            message = f"Too few to show. It needs {threshold}."
+            return outcome("size", "inconclusive", message, threshold)
+        found = f"{cases:,} cases and {n - cases:,} controls."
+        enough = cases >= policy.cases and n - cases >= policy.controls
+    else:
+        threshold = f"{policy.people:,} people"
+        found = "Too few to show." if n is None else f"{n:,} people."
+        enough = n is not None and n >= policy.people
+    if enough:
+        return outcome("size", "pass", found, threshold)
+    return outcome("size", "inconclusive", f"{found} It needs {threshold}.", threshold)
+
+
+def not_computed(check: str, what: str, group: Group, threshold: str) -> CheckResult:
+    why = " ".join(group.performance.problems) or "Check the outcomes and the scores."
+    return outcome(check, "inconclusive", f"No {what} could be computed. {why}", threshold)
+
+
+def check_discrimination(group: Group, policy: DiscriminationPolicy) -> CheckResult:
+    if not group.binary:
+        return _check_correlation(group, policy.r_lower_limit)
+    name = "discrimination"
+    threshold = f"≥ {policy.auroc:g}, lower limit ≥ {policy.auroc_lower_limit:g}"
+    auroc = usable(group.performance.auroc)
+    if auroc is None:
+        return not_computed(name, "AUROC", group, threshold)
+    found = f"AUROC {shown(auroc)}"
+    strict = widened(auroc, group.false_alarm)
+    if strict.high < policy.auroc:
+        return outcome(name, "fail", f"{found} is below {policy.auroc:g}.", threshold, auroc)
+    if auroc.value < policy.auroc:
+        advice = group.settled_by(strict.high - auroc.value, policy.auroc - auroc.value)
+    elif auroc.low < policy.auroc_lower_limit:
+        advice = group.settled_by(auroc.value - auroc.low, auroc.value - policy.auroc_lower_limit)
+    else:
+        advice = _doubt_from_covariates(group, policy)
+    if advice:
+        return outcome(name, "inconclusive", f"{found}. {advice}", threshold, auroc)
+    return outcome(name, "pass", f"{found}.", threshold, auroc)
+
+
+def _doubt_from_covariates(group: Group, policy: DiscriminationPolicy) -> str:
+    raw, adjusted = group.performance.or_per_sd, usable(group.performance.or_per_sd_adjusted)
+    if raw is None or adjusted is None or adjusted.low <= 0:
+        return " ".join(("No adjusted odds ratio could be computed.", *group.performance.problems))
+    found = f"Adjusted for covariates, the OR per SD is {shown(adjusted, 2)}"
+    effect = math.log(adjusted.value)
+    if effect < policy.adjusted_share * math.log(raw.value):
+        return f"{found}, down from {raw.value:.2f}: they carry the signal."
+    if adjusted.low <= 1:
+        return f"{found}. {group.settled_by(effect - math.log(adjusted.low), effect)}"
+    return ""
+
+
+def _check_correlation(group: Group, floor: float) -> CheckResult:
+    name, threshold = "discrimination", f"lower limit ≥ {floor:g}"
+    figures = group.performance.quantitative
+    r = usable(figures.r_adjusted if figures else None)
+    if r is None:
+        return not_computed(name, "correlation", group, threshold)
+    found = f"Adjusted r {shown(r)}"
+    if r.low >= floor:
+        return outcome(name, "pass", f"{found}.", threshold, r)
+    if widened(r, group.false_alarm).high < floor:
+        return outcome(name, "fail", f"{found} is below {floor:g}.", threshold, r)
+    advice = group.settled_by(r.value - r.low, abs(r.value - floor))
+    return outcome(name, "inconclusive", f"{found}. {advice}", threshold, r)
+
+
+def headline(group: Group) -> Estimate | None:
+    """The figure that claims and comparisons are about: the AUROC, or r."""
+    figures = group.performance
+    if group.binary:
+        return usable(figures.auroc)
+    return usable(figures.quantitative.r if figures.quantitative else None)
+
+
+def check_claim(group: Group, claim: Claim, policy: ClaimPolicy) -> CheckResult:
+    label, chance = ("AUROC", 0.5) if claim.metric == "auroc" else ("r", 0.0)
+    floor = chance + policy.kept * (claim.value - chance)
+    threshold = f"≥ {floor:.3f}"
+    if (claim.metric == "auroc") != group.binary:
+        message = f"The claim is of {label}, which this outcome does not give. Check the outcome."
+        return outcome("claim", "inconclusive", message, threshold)
+    measured = headline(group)
+    if measured is None:
+        return not_computed("claim", label, group, threshold)
+    found = f"{label} {shown(measured)} against a claim of {claim.value:.3f}."
+    strict = widened(measured, group.false_alarm)
+    if measured.value >= floor:
+        return outcome("claim", "pass", found, threshold, measured)
+    if strict.high < floor:
+        return outcome("claim", "fail", found, threshold, measured)
+    advice = group.settled_by(strict.high - measured.value, floor - measured.value)
+    return outcome("claim", "inconclusive", f"{found} {advice}", threshold, measured)

@@ -1,0 +1,64 @@
+"""The groups in which a cohort is judged. Pooled figures would reward tracking ancestry."""
+
+from dataclasses import dataclass
+
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.performance import Performance
+from pgsgate.gate.intervals import NOMINAL, settled_by
+from pgsgate.gate.policy import Policy
+
+EVERYONE = "all"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    performance: Performance
+    binary: bool
+    largest: bool
+    # The error rate at which it can fail. The largest group is the main test, at 5%.
+    false_alarm: float
+
+    def settled_by(self, reach: float, gap: float) -> str:
+        if self.binary:
+            return settled_by(self.performance.cases, "cases", reach, gap)
+        return settled_by(self.performance.n, "people", reach, gap)
+
+
+def all_groups(evidence: Evidence) -> dict[str, Performance]:
+    evaluation = evidence.evaluation
+    match evidence.cohort.ancestry:
+        case "labels":
+            return evaluation.strata.get("ancestry", {})
+        case "pcs":
+            return {EVERYONE: evaluation.pc_adjusted or Performance()}
+        case _:
+            return {EVERYONE: evaluation.overall}
+
+
+def gated_groups(evidence: Evidence, spec: ModelSpec, policy: Policy) -> list[Group]:
+    """Largest first. A group that the model is not meant for is left out, unless required."""
+    groups = all_groups(evidence)
+    if spec.populations and evidence.cohort.ancestry == "labels":
+        meant = (*spec.populations, *policy.required_ancestries)
+        groups = {name: found for name, found in groups.items() if named(name, meant)}
+    ranked = sorted(groups, key=lambda name: (-_size(groups[name]), name))
+    return [
+        Group(
+            name,
+            groups[name],
+            binary=evidence.evaluation.trait_type == "binary",
+            largest=rank == 0,
+            false_alarm=policy.group_false_alarm / (len(ranked) - 1) if rank else NOMINAL,
+        )
+        for rank, name in enumerate(ranked)
+    ]
+
+
+def named(group: str, names: tuple[str, ...]) -> bool:
+    return group.casefold() in {name.casefold() for name in names}
+
+
+def _size(performance: Performance) -> int:
+    return performance.n or 0

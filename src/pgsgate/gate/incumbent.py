@@ -1,0 +1,70 @@
+"""Is the model at least about as good as the one in production?"""
+
+import math
+from collections.abc import Sequence
+
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.performance import Estimate
+from pgsgate.core.verdict import CheckResult
+from pgsgate.gate.discrimination import headline
+from pgsgate.gate.groups import Group
+from pgsgate.gate.intervals import NOMINAL, critical_z, outcome, shown, usable, widened
+from pgsgate.gate.policy import Policy
+
+_NAME = "incumbent"
+
+
+def check_incumbent(
+    evidence: Evidence, groups: Sequence[Group], production_digest: str | None, policy: Policy
+) -> CheckResult:
+    limits = policy.incumbent
+    threshold = f"lower limit > −{limits.margin:g}"
+    if production_digest == evidence.model_digest:
+        return outcome(_NAME, "not assessable", "This is the model in production.")
+    if production_digest != evidence.incumbent_digest:
+        message = "Production has changed since this evidence was made. Validate again."
+        return outcome(_NAME, "inconclusive", message, threshold)
+    if production_digest is None:
+        return outcome(_NAME, "not assessable", "Nothing is in production.")
+
+    compared = [
+        (group, difference, own.se)
+        for group in groups
+        if (comparison := group.performance.comparison)
+        and (difference := usable(comparison.difference))
+        and (own := headline(group))
+        and own.se > 0
+    ]
+    if not compared or not compared[0][0].largest:
+        message = "It could not be compared with production. Check that the cohort can score both."
+        return outcome(_NAME, "inconclusive", message, threshold)
+
+    pooled = _stratified([(difference, se**-2) for _, difference, se in compared])
+    found = f"{'AUROC' if groups[0].binary else 'r'} minus production's is {shown(pooled)}."
+    if pooled.value < -limits.worse_by and pooled.high < 0:
+        return outcome(_NAME, "fail", found, threshold, pooled)
+    for group, difference, _ in compared:
+        strict = widened(difference, policy.group_false_alarm / len(compared))
+        if difference.value < -limits.worse_by and strict.high < 0:
+            message = f"In {group.name} it is worse than production: {shown(difference)}."
+            return outcome(_NAME, "fail", message, threshold, difference)
+
+    # Beating a model that the cohort cannot score properly shows nothing.
+    scored = evidence.incumbent_variance_share or 0.0
+    if scored < policy.coverage.variance:
+        message = f"{found} But only {scored:.1%} of production's variance could be scored here."
+        return outcome(_NAME, "inconclusive", message, threshold, pooled)
+    if pooled.low > -limits.margin:
+        return outcome(_NAME, "pass", found, threshold, pooled)
+    gap = max(pooled.value + limits.margin, -pooled.value)
+    advice = groups[0].settled_by(pooled.value - pooled.low, gap)
+    return outcome(_NAME, "inconclusive", f"{found} {advice}", threshold, pooled)
+
+
+def _stratified(differences: Sequence[tuple[Estimate, float]]) -> Estimate:
+    """Weighted by each group's information: a difference's own variance is 0 for equal scores."""
+    total = sum(weight for _, weight in differences)
+    value = sum(found.value * weight for found, weight in differences) / total
+    se = math.hypot(*(found.se * weight for found, weight in differences)) / total
+    reach = critical_z(NOMINAL) * se
+    return Estimate(value=value, low=value - reach, high=value + reach, se=se)

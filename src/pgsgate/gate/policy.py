@@ -1,0 +1,143 @@
+"""Every threshold that the gate uses, as `pgsgate.toml` sets it."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from pgsgate.core.files import explain_invalid
+from pgsgate.core.record import Record
+
+CHECKS = (
+    "artifact",
+    "coverage",
+    "size",
+    "ancestry",
+    "independence",
+    "discrimination",
+    "claim",
+    "calibration-slope",
+    "quintiles",
+    "observed-expected",
+    "parts",
+    "incumbent",
+)
+
+
+def _around_one(limits: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < limits[0] <= 1 <= limits[1]:
+        raise ValueError("give [low, high], with 0 < low ≤ 1 ≤ high")
+    return limits
+
+
+# Strict, so that `true` or "90" is never taken for a number.
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Chance = Annotated[float, Field(gt=0, lt=0.5, strict=True)]
+Auroc = Annotated[float, Field(ge=0.5, lt=1, strict=True)]
+AtLeastOne = Annotated[int, Field(ge=1, strict=True)]
+AroundOne = Annotated[tuple[float, float], AfterValidator(_around_one)]
+
+
+class Section(Record, use_attribute_docstrings=True):
+    """The docstring under each setting is the comment that `init` writes beside it."""
+
+
+class CoveragePolicy(Section):
+    rows: Share = 0.9
+    """The share of the model's rows that must be scored."""
+    variance: Share = 0.9
+    """The share of its variance that must be scored."""
+
+
+class SizePolicy(Section):
+    cases: AtLeastOne = 100
+    """In each ancestry group."""
+    controls: AtLeastOne = 100
+    """In each ancestry group."""
+    people: AtLeastOne = 500
+    """In each ancestry group, for a quantitative trait."""
+
+
+class DiscriminationPolicy(Section):
+    auroc: Auroc = 0.55
+    """The AUROC must reach this, and fails if its upper limit does not."""
+    auroc_lower_limit: Auroc = 0.52
+    """Its lower limit must reach this."""
+    adjusted_share: Share = 0.5
+    """The share of the log odds ratio per SD that must survive adjustment for covariates."""
+    r_lower_limit: Share = 0.05
+    """For a quantitative trait, the lower limit of the covariate-adjusted r."""
+
+
+class ClaimPolicy(Section):
+    kept: Share = 0.7
+    """The share to keep of the claimed AUROC's excess over 0.5, or of the claimed r."""
+
+
+class RatioPolicy(Section):
+    tolerated: AroundOne = (0.8, 1.25)
+    """Fails outside this, if its interval also excludes 1."""
+    interval_within: AroundOne = (0.5, 2.0)
+    """To pass, its whole interval must lie inside this."""
+
+
+class QuintilesPolicy(Section):
+    tolerated: AroundOne = (0.8, 1.25)
+    """Fails if the interval of a quintile's observed over expected lies wholly outside this."""
+
+
+class PartsPolicy(Section):
+    false_alarm: Chance = 0.005
+    """The chance, over all parts, of calling a part with no effect a wrong-way one."""
+    reversal_odds: Annotated[float, Field(gt=1, strict=True)] = 200.0
+    """Inconclusive if the data are this many times likelier with a part reversed."""
+
+
+class IncumbentPolicy(Section):
+    margin: Share = 0.03
+    """The lower limit of the difference from production must be above minus this."""
+    worse_by: Share = 0.005
+    """Fails if it is worse by more than this, and the interval excludes 0."""
+
+
+class Policy(Section):
+    approvals: AtLeastOne = 1
+    """How many enrolled reviewers, other than the author, must approve."""
+    signed_registration: Annotated[bool, Field(strict=True)] = False
+    """Whether a version must have been registered with --key."""
+    required_cohorts: tuple[str, ...] = ()
+    """Cohorts, by name, that must each pass."""
+    required_ancestries: tuple[str, ...] = ()
+    """Ancestry groups that must each pass in some cohort."""
+    group_false_alarm: Chance = 0.005
+    """The two-sided error rate that all groups but the largest share, for each check."""
+
+    coverage: CoveragePolicy = CoveragePolicy()
+    size: SizePolicy = SizePolicy()
+    discrimination: DiscriminationPolicy = DiscriminationPolicy()
+    claim: ClaimPolicy = ClaimPolicy()
+    calibration_slope: RatioPolicy = RatioPolicy()
+    quintiles: QuintilesPolicy = QuintilesPolicy()
+    observed_expected: RatioPolicy = RatioPolicy()
+    parts: PartsPolicy = PartsPolicy()
+    incumbent: IncumbentPolicy = IncumbentPolicy()
+
+
+class PolicyFile(Policy):
+    models: dict[str, dict[str, Any]] = {}
+    """Any of the settings above, for one model: [models.NAME], [models.NAME.coverage]."""
+
+    def for_model(self, name: str) -> Policy:
+        settings = self.model_dump(exclude={"models"})
+        for key, override in self.models.get(name, {}).items():
+            both_tables = isinstance(override, dict) and isinstance(settings.get(key), dict)
+            settings[key] = settings[key] | override if both_tables else override
+        return Policy.model_validate(settings)
+
+    @model_validator(mode="after")
+    def _overrides_are_valid(self) -> Self:
+        for name in self.models:
+            try:
+                self.for_model(name)
+            except ValidationError as error:
+                raise ValueError(f"under models.{name}, {explain_invalid(error)}") from None
+        return self

@@ -1,0 +1,73 @@
+"""The checks that need no outcome: was this a fair test of a well-formed model?"""
+
+import math
+
+from pgsgate.core.coverage import Coverage
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.verdict import CheckResult
+from pgsgate.gate.intervals import outcome
+from pgsgate.gate.policy import CoveragePolicy
+
+_ANCESTRY = {
+    "labels": "Judged within each ancestry group.",
+    "pcs": "Judged on the PC-adjusted score.",
+    "single": "The cohort is of one ancestry.",
+}
+
+
+def check_artifact(evidence: Evidence, spec: ModelSpec) -> CheckResult:
+    threshold = "no schema error"
+    faults = [code for code in evidence.artifact_faults if code not in spec.waived]
+    if faults:
+        message = f"The stored weights fail {', '.join(faults)}. Run `pgsgate check` on them."
+        return outcome("artifact", "fail", message, threshold)
+    waived = f" Waived at registration: {', '.join(spec.waived)}." if spec.waived else ""
+    return outcome("artifact", "pass", f"No schema error.{waived}", threshold)
+
+
+def check_coverage(evidence: Evidence, policy: CoveragePolicy) -> CheckResult:
+    threshold = f"{policy.rows * 100:g}% of rows, {policy.variance * 100:g}% of variance"
+    if not evidence.coverage:
+        return outcome("coverage", "fail", "Nothing was scored.", threshold)
+
+    def margin(coverage: Coverage) -> float:
+        return min(coverage.row_share - policy.rows, coverage.variance_share - policy.variance)
+
+    worst = min(evidence.coverage.values(), key=margin)
+    return CheckResult(
+        check="coverage",
+        status="pass" if margin(worst) >= 0 else "fail",
+        value=min(worst.row_share, worst.variance_share),
+        threshold=threshold,
+        message=(
+            f"{worst.scored:,} of {worst.rows:,} rows ({_rounded_down(worst.row_share)}) "
+            f"and {_rounded_down(worst.variance_share)} of the variance."
+        ),
+    )
+
+
+def _rounded_down(share: float) -> str:
+    """So that 89.96% does not read as a failed 90.0%."""
+    return f"{math.floor(share * 1000 + 1e-9) / 10:.1f}%"
+
+
+def check_ancestry(evidence: Evidence) -> CheckResult:
+    threshold = "labels, PCs or one ancestry"
+    if evidence.cohort.ancestry in _ANCESTRY:
+        return outcome("ancestry", "pass", _ANCESTRY[evidence.cohort.ancestry], threshold)
+    message = (
+        "Ancestry could be passing for signal. "
+        "In the cohort file, give ancestry or pcs, or set single_ancestry = true."
+    )
+    return outcome("ancestry", "inconclusive", message, threshold)
+
+
+def check_independence(evidence: Evidence, spec: ModelSpec) -> CheckResult:
+    threshold = "not fitted on these people"
+    if set(evidence.cohort.fingerprints) & set(spec.fitted_on):
+        message = "The model was trained or calibrated on this cohort. Use another."
+        return outcome("independence", "fail", message, threshold)
+    if spec.fitted_on:
+        return outcome("independence", "pass", "Not a cohort that it was fitted on.", threshold)
+    return outcome("independence", "pass", "The model records no cohort of its own.", threshold)
