@@ -1,0 +1,177 @@
+"""What a column's values mean: outcome, sex, group, measurement. Nothing doubtful is guessed.
+
+`missing` lists the codes that the user says mean no value, and is None if they have not said.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.model import TraitType
+from pgsgate.external_validation.cohort_file import OutcomeCoding, SexCoding
+from pgsgate.formats.tables import Table, plain
+
+UNLABELLED = "unlabelled"
+Missing = Sequence[str] | None
+
+_PLINK_MISSING = "-9"
+_SENTINELS = (-9, -99, -999, -9999)
+_OUTCOME_WORDS = {
+    **dict.fromkeys(["0", "control", "no", "n", "false", "unaffected"], 0.0),
+    **dict.fromkeys(["1", "case", "yes", "y", "true", "affected"], 1.0),
+}
+_SEX_WORDS = {
+    **dict.fromkeys(["female", "f", "woman"], 0.0),
+    **dict.fromkeys(["male", "m", "man"], 1.0),
+    **dict.fromkeys(["unknown", "u", _PLINK_MISSING], np.nan),
+}
+# A trait with so few whole-number values is more often a coding than a measurement.
+_FEW_VALUES = 5
+_OLDEST = 125
+
+
+def read_outcome(
+    table: Table,
+    column: str,
+    *,
+    coding: OutcomeCoding | None = None,
+    trait_type: TraitType | None = None,
+    missing: Missing = None,
+) -> tuple[np.ndarray, TraitType]:
+    """1 for a case and 0 for a control, or the measurement. NaN where there is none."""
+    index, values = _distinct(table, column, missing)
+    unknown = {_PLINK_MISSING: np.nan}
+    if coding:
+        meanings = unknown | _stated(coding.control, coding.case)
+        remedy = "Add its value to outcome_coding, or to missing."
+        return _decode(table, column, index, values, meanings, "case or control", remedy), "binary"
+    seen = set(values) - {_PLINK_MISSING}
+    if not seen:
+        raise table.error("Nobody has an outcome.", "Check the column's name.", column)
+    numeric = [value for value in seen if _is_number(value)]
+    coded = len(numeric) <= _FEW_VALUES and all(float(value).is_integer() for value in numeric)
+    if trait_type == "quantitative" or (trait_type is None and not coded):
+        return read_measure(table, column, missing=missing), "quantitative"
+    if seen in ({"1", "2"}, {"0", "1", "2"}, {"2"}):
+        raise table.error(
+            f"The outcome is coded {'/'.join(sorted(seen))}, which does not say who is a case.",
+            "Recode it as 1 for a case and 0 for a control, or state the coding. PLINK's is "
+            "outcome_coding = { case = 2, control = 1 } with missing = [0, -9]. "
+            'For a count, state trait_type = "quantitative".',
+            column,
+        )
+    remedy = (
+        "Use 1 for a case and 0 for a control, or state outcome_coding, missing "
+        'or trait_type = "quantitative".'
+    )
+    meanings = unknown | _OUTCOME_WORDS
+    return _decode(table, column, index, values, meanings, "case or control", remedy), "binary"
+
+
+def read_sex(
+    table: Table, column: str, *, coding: SexCoding | None = None, missing: Missing = None
+) -> np.ndarray:
+    """0 for female and 1 for male. NaN where it is not known."""
+    index, values = _distinct(table, column, missing)
+    if coding:
+        meanings = _SEX_WORDS | _stated(coding.female, coding.male)
+    else:
+        people = _people_with(index, values)
+        # PLINK's 0 is an unknown sex, and rare.
+        if people["0"] and people["0"] >= people["2"]:
+            raise table.error(
+                "Sex is coded with 0, which is female in some cohorts and male in others.",
+                "Write female and male, or state the coding. UK Biobank's is "
+                "sex_coding = { female = 0, male = 1 }.",
+                column,
+            )
+        meanings = _SEX_WORDS | {"0": np.nan, "1": 1.0, "2": 0.0}
+    remedy = "Use female and male, or state sex_coding or missing."
+    return _decode(table, column, index, values, meanings, "female or male", remedy)
+
+
+def read_groups(table: Table, column: str, *, missing: Missing = None) -> pd.Categorical:
+    """Labels that differ only by case or spaces are one group, under its commonest spelling.
+
+    People with no label are the group `UNLABELLED`.
+    """
+    index, labels = table.distinct(column, missing=missing or ())
+    spellings = _people_with(index, [" ".join(label.split()) for label in labels])
+    names = {group_key(UNLABELLED): UNLABELLED}
+    for spelling in sorted(spellings, key=lambda s: (-spellings[s], s)):
+        names.setdefault(group_key(spelling), spelling)
+    groups = pd.Categorical([*(names[group_key(label)] for label in labels), UNLABELLED])
+    return groups[index]
+
+
+def group_key(label: str) -> str:
+    return "".join(label.split()).casefold()
+
+
+def read_measure(table: Table, column: str, *, missing: Missing = None) -> np.ndarray:
+    """Numbers, refusing a code such as -9 that lies apart from the rest and was not explained."""
+    values = table.numbers(column, missing=missing or ())
+    if missing is not None or not (values <= max(_SENTINELS)).any():
+        return values
+    suspect = np.isin(values, _SENTINELS)
+    rest = values[~suspect & ~np.isnan(values)]
+    if suspect.any() and len(rest):
+        code = values[suspect].min()
+        if rest.min() >= 0 or code < rest.min() - rest.std():
+            raise table.error(
+                f"{code:g} lies apart from the other values, and is often a code for no value.",
+                f"Empty those cells or state missing = [{code:g}]. If it is real, "
+                "state missing = [].",
+                column,
+                int(np.argmax(values == code)),
+            )
+    return values
+
+
+def read_age(table: Table, column: str, *, missing: Missing = None) -> np.ndarray:
+    age = read_measure(table, column, missing=missing)
+    table.refuse(
+        (age < 0) | (age > _OLDEST),
+        f"This is not an age from 0 to {_OLDEST}.",
+        "Give age in years. Name a centred or squared age under covariates.",
+        column,
+    )
+    return age
+
+
+def _distinct(table: Table, column: str, missing: Missing) -> tuple[np.ndarray, list[str]]:
+    index, values = table.distinct(column, missing=missing or ())
+    if len(values) > 100:  # A measurement: its spellings need no tidying.
+        return index, values
+    return index, [plain(value) for value in values]
+
+
+def _stated(zeros: Sequence[str], ones: Sequence[str]) -> dict[str, float]:
+    return {plain(c): value for value, codes in ((0.0, zeros), (1.0, ones)) for c in codes}
+
+
+def _people_with(index: np.ndarray, values: list[str]) -> Counter[str]:
+    people: Counter[str] = Counter()
+    for value, count in zip(values, np.bincount(index[index >= 0]), strict=False):
+        people[value] += int(count)
+    return people
+
+
+def _is_number(value: str) -> bool:
+    return value.lstrip("+-.,")[:1].isdigit() and not value.strip("+-.eE0123456789")
+
+
+def _decode(
+    table: Table,
+    column: str,
+    index: np.ndarray,
+    values: list[str],
+    meanings: dict[str, float],
+    what: str,
+    remedy: str,
+) -> np.ndarray:
+    known = np.array([*(value in meanings for value in values), True])
+    table.refuse(~known[index], f"This does not mean {what}.", remedy, column)
+    return np.array([*(meanings[value] for value in values), np.nan])[index]

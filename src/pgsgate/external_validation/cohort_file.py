@@ -1,0 +1,212 @@
+"""The cohort file: where a cohort's genotypes and phenotypes are, and what their columns mean."""
+
+import glob
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath, read_toml
+from pgsgate.core.genome import Build, parse_build
+from pgsgate.core.model import TraitType
+from pgsgate.core.record import Record
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).strip() if isinstance(value, str | int | float) else value
+
+
+def one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(one_or_many)]
+
+
+class _Coding(Record):
+    @model_validator(mode="after")
+    def _codes_differ(self) -> Self:
+        first, second = ({code.lower() for code in codes} for _, codes in self)
+        if first & second:
+            raise ValueError("one code cannot stand for both")
+        return self
+
+
+class OutcomeCoding(_Coding):
+    control: Texts
+    case: Texts
+
+
+class SexCoding(_Coding):
+    female: Texts
+    male: Texts
+
+
+class GenotypeSettings(Record):
+    files: Texts = Field(min_length=1)  # paths or globs
+    build: Build
+    chain: Path | None = None
+    palindromic: Literal["resolve", "drop", "keep"] = "resolve"
+
+    @field_validator("build", mode="before")
+    @classmethod
+    def _any_spelling(cls, name: Any) -> Build:
+        try:
+            return parse_build(str(name))
+        except InputError as error:
+            raise ValueError(str(error)) from error
+
+
+class FurtherTable(Record):
+    """More columns for the same people, joined by ID."""
+
+    file: Path
+    id: Text | None = None  # None: named as in the main table, or by a usual name
+    columns: Texts = ()  # take these from here, even if another table has them too
+
+
+class CodeTable(Record):
+    """A long table: one row for each person and diagnosis."""
+
+    file: Path
+    id: Text | None = None
+    code: Text = "code"
+    date: Text | None = None
+    system: Literal["icd10", "icd9"] = "icd10"
+
+
+class PhenotypeSettings(Record):
+    file: Path
+    id: Text | None = None
+    outcome: Text | None = None
+    definition: Text | None = None  # a built-in name, or a TOML file
+    outcome_coding: OutcomeCoding | None = None
+    trait_type: TraitType | None = None  # None: told from the outcome's values
+    sex: Text | None = None
+    sex_coding: SexCoding | None = None
+    age: Text | None = None
+    ancestry: Text | None = None
+    pcs: Texts = ()
+    pc_axes: Text | None = None
+    covariates: Texts = ()
+    factors: Texts = ()  # covariates that are categories, such as centre or array
+    missing: Texts | None = None  # codes that mean no value; None: not stated
+    tables: tuple[FurtherTable, ...] = ()
+    codes: tuple[CodeTable, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.outcome and self.definition:
+            raise ValueError("give outcome or definition, not both")
+        needs = {"outcome_coding": "outcome", "sex_coding": "sex", "codes": "definition"}
+        for key, needed in needs.items():
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"{key} needs {needed}")
+        if self.trait_type == "quantitative" and (self.outcome_coding or self.definition):
+            raise ValueError("a quantitative trait has no outcome_coding and no definition")
+        named = [column.lower() for column in self.columns]
+        if twice := next((name for name in named if named.count(name) > 1), None):
+            raise ValueError(f"the column {twice} is given two roles")
+        for name in (*self.pcs, *self.covariates, *self.factors):
+            if name.lower() in ("outcome", "sex", "age", "ancestry"):
+                raise ValueError(f'give the column {name} as {name.lower()} = "{name}"')
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that is named, apart from IDs."""
+        single = (self.outcome, self.sex, self.age, self.ancestry)
+        return [*filter(None, single), *self.pcs, *self.covariates, *self.factors]
+
+
+class Selection(Record):
+    """Files that say who is analysed."""
+
+    keep: Paths = ()
+    exclude: Paths = ()
+    withdrawn: Paths = ()  # unlike `exclude`, this does not make it another cohort
+    relatives: Path | None = None
+    max_kinship: float | None = Field(default=None, gt=0, le=0.5)
+
+
+class CohortFile(Record):
+    name: Text
+    single_ancestry: bool = False
+    target_population: bool = False
+    prevalence: float | None = Field(default=None, gt=0, lt=1)  # the population's, as a fraction
+    genotypes: GenotypeSettings
+    phenotypes: PhenotypeSettings | None = None
+    people: Selection = Selection()
+    _path: Path | None = PrivateAttr(default=None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hoist(cls, document: Any) -> Any:
+        """In TOML a key typed at the end of the file belongs to the last section."""
+        if not isinstance(document, dict):
+            return document
+        for section in ("phenotypes", "people"):
+            inner = document.get(section)
+            for key in ("single_ancestry", "target_population", "prevalence"):
+                if isinstance(inner, dict) and key in inner:
+                    if key in document:
+                        raise ValueError(f"{key} is given twice")
+                    document[key] = inner.pop(key)
+        return document
+
+    @property
+    def path(self) -> Path | None:
+        return self._path
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it names, apart from genotypes, and itself."""
+        found = [self.path, self.genotypes.chain, self.people.relatives]
+        found += [*self.people.keep, *self.people.exclude, *self.people.withdrawn]
+        if stated := self.phenotypes:
+            found += [stated.file, *(table.file for table in stated.tables)]
+            found += [table.file for table in stated.codes]
+            if stated.definition and is_path(stated.definition):
+                found.append(Path(stated.definition))
+        return [path for path in found if path]
+
+
+def is_path(definition: str) -> bool:
+    """A built-in definition's name has no suffix and no folder."""
+    return "." in definition or "/" in definition
+
+
+def read_cohort_file(path: StrPath) -> CohortFile:
+    """Read a cohort file, and make its paths absolute."""
+    folder = Path(path).absolute().parent
+    cohort = _anchored(read_toml(path, CohortFile), folder)
+    # The folder's own name may hold characters that mean something in a glob.
+    patterns = tuple(
+        str(Path(glob.escape(str(folder)) if glob.has_magic(name) else folder, _home(name)))
+        for name in cohort.genotypes.files
+    )
+    update = {"genotypes": cohort.genotypes.model_copy(update={"files": patterns})}
+    stated = cohort.phenotypes
+    if stated and stated.definition and is_path(stated.definition):
+        definition = str(folder / _home(stated.definition))
+        update["phenotypes"] = stated.model_copy(update={"definition": definition})
+    cohort = cohort.model_copy(update=update)
+    cohort._path = Path(path)
+    return cohort
+
+
+def _home(path: StrPath) -> Path:
+    return Path(path).expanduser() if str(path).startswith("~/") else Path(path)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return folder / _home(value)
+    if isinstance(value, tuple):
+        return tuple(_anchored(item, folder) for item in value)
+    if isinstance(value, Record):
+        return value.model_copy(update={key: _anchored(item, folder) for key, item in value})
+    return value

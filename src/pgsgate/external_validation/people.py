@@ -1,0 +1,174 @@
+"""The people who are analysed: phenotypes joined to genotypes by ID, with every loss counted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.fingerprint import subset_fingerprints
+from pgsgate.core.flow import FlowStep
+from pgsgate.core.model import TraitType
+from pgsgate.external_validation.cohort_codings import UNLABELLED
+from pgsgate.external_validation.cohort_file import CohortFile
+from pgsgate.external_validation.people_flow import Flow
+from pgsgate.external_validation.people_ids import find_rows
+from pgsgate.external_validation.phenotype_tables import Phenotypes, read_columns, spread
+
+MAX_LEVELS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    # Index `sample_id`, in genotype order, with nothing missing. Where given: `outcome`,
+    # `sex` (0 female, 1 male), `age`, `ancestry`, the PCs and the other covariates.
+    table: pd.DataFrame
+    pcs: tuple[str, ...]
+    covariates: tuple[str, ...]  # every numeric adjuster that varies, the PCs included
+    trait_type: TraitType
+    prevalence: float | None  # the population's, if stated
+    pc_axes: str | None
+    single_ancestry: bool
+    flow: tuple[FlowStep, ...]
+    # Of those analysed, all genotyped and the whole phenotype table, after any keep or
+    # exclusion list: what a model's `fitted_on` is held against.
+    fingerprints: tuple[str, ...]
+    # What a model fitted here records: those, and the last two before any list.
+    fitted_on: tuple[str, ...]
+
+
+def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool = True) -> People:
+    """Everyone who is genotyped, passes the cohort's filters and has every stated column."""
+    genotyped = pd.Index(genotyped, dtype="str", name="sample_id")
+    found = _read_phenotypes(cohort, genotyped, need_outcome)
+    rows = _join(cohort, found, genotyped)
+    # The genotyped come first and in their own order, then those who only have phenotypes.
+    extra = np.flatnonzero(~np.isin(np.arange(len(found.ids)), rows, kind="table"))
+    rows = np.concatenate([rows, extra])
+    has_genotypes, has_row = np.arange(len(rows)) < len(genotyped), rows >= 0
+
+    everyone = genotyped.append(found.ids[extra])
+    flow = Flow(everyone, "Genotyped or in the phenotype table", cohort.path)
+    flow.exclude("Not in the phenotype table", ~has_row)
+    flow.exclude("Not genotyped", ~has_genotypes)
+    allowed = flow.apply_lists(cohort.people)
+    for reason, who in found.exclusions:
+        flow.exclude(reason, who[rows], show_zero=True)
+    numbers = {name: spread(found.numbers[name], rows) for name in _in_order(found)}
+    for name, values in numbers.items():
+        flow.exclude("No PCs" if name in found.pcs else f"No {name}", np.isnan(values))
+    binary = need_outcome and found.trait_type == "binary"
+    flow.drop_relatives(cohort.people, numbers["outcome"] if binary else None)
+
+    columns = {name: values[flow.kept] for name, values in numbers.items()}
+    groups = {n: g[rows[flow.kept]].remove_unused_categories() for n, g in found.groups.items()}
+    ancestry = groups.pop("ancestry", None)
+    for name, levels in groups.items():
+        columns |= _indicators(cohort, name, levels)
+    varying = tuple(name for name, values in columns.items() if np.ptp(values))
+    _check_usable(cohort, found, columns, varying, need_outcome)
+    table = pd.DataFrame(columns, everyone[flow.kept].rename("sample_id"), copy=False)
+    if ancestry is not None:
+        _check_ancestry(cohort, list(ancestry.categories), need_outcome)
+        table["ancestry"] = ancestry.categories.array.take(ancestry.codes)
+
+    sets = [flow.kept, has_genotypes & allowed, has_row & allowed, has_genotypes, has_row]
+    digests = subset_fingerprints(everyone, sets)
+    return People(
+        table=table,
+        pcs=found.pcs,
+        covariates=tuple(name for name in varying if name != "outcome"),
+        trait_type=found.trait_type,
+        prevalence=cohort.prevalence,
+        pc_axes=cohort.phenotypes.pc_axes if cohort.phenotypes else None,
+        single_ancestry=cohort.single_ancestry or found.single_ancestry,
+        flow=tuple(flow.steps),
+        fingerprints=tuple(dict.fromkeys(digests[:3])),
+        fitted_on=tuple(dict.fromkeys(digests)),
+    )
+
+
+def _read_phenotypes(cohort: CohortFile, genotyped: pd.Index, need_outcome: bool) -> Phenotypes:
+    stated = cohort.phenotypes
+    if need_outcome and not (stated and (stated.outcome or stated.definition)):
+        raise InputError(
+            "It names no outcome.",
+            remedy="Under [phenotypes], give file, and outcome or definition.",
+            file=cohort.path,
+        )
+    if stated is None:
+        return Phenotypes(genotyped)
+    return read_columns(stated, need_outcome=need_outcome)
+
+
+def _join(cohort: CohortFile, found: Phenotypes, genotyped: pd.Index) -> np.ndarray:
+    if cohort.phenotypes is None:
+        return np.arange(len(genotyped))
+    rows = find_rows(found.ids, genotyped, cohort.phenotypes.file, "the genotypes'")
+    if (rows < 0).all():
+        raise InputError(
+            f"None of its {len(found.ids):,} IDs is among the {len(genotyped):,} genotyped people.",
+            remedy="Check `id` in the cohort file, and that both files use the same IDs: "
+            "biobanks often give each project its own.",
+            file=cohort.phenotypes.file,
+        )
+    return rows
+
+
+def _in_order(found: Phenotypes) -> list[str]:
+    first = [name for name in ("outcome", "sex", "age", *found.pcs) if name in found.numbers]
+    return list(dict.fromkeys([*first, *found.numbers]))
+
+
+def _indicators(cohort: CohortFile, name: str, levels: pd.Categorical) -> dict[str, np.ndarray]:
+    """One 0/1 column for each level but the commonest. Names reach reports, so they are numbers."""
+    if len(levels.categories) > MAX_LEVELS:
+        raise InputError(
+            f"The factor {name} has more than {MAX_LEVELS} levels.",
+            remedy="If it is a number, name it under covariates.",
+            file=cohort.path,
+        )
+    by_size = np.argsort(-np.bincount(levels.codes), kind="stable")
+    return {
+        f"{name}[{rank}]": (levels.codes == code).astype(float)
+        for rank, code in enumerate(by_size[1:], 2)
+    }
+
+
+def _check_usable(
+    cohort: CohortFile,
+    found: Phenotypes,
+    columns: dict[str, np.ndarray],
+    varying: tuple[str, ...],
+    need_outcome: bool,
+) -> None:
+    if not need_outcome:
+        return
+    if cohort.prevalence is not None and found.trait_type == "quantitative":
+        raise InputError(
+            "It states a prevalence, but the outcome is quantitative.",
+            remedy="Remove prevalence, or state outcome_coding.",
+            file=cohort.path,
+        )
+    # A constant PC would satisfy the gate's Ancestry check and adjust for nothing.
+    if len(columns["outcome"]) > 1 and (flat := [pc for pc in found.pcs if pc not in varying]):
+        raise InputError(
+            f"Everyone has the same value of {flat[0]}.",
+            remedy="Check that this column holds a principal component.",
+            file=cohort.path,
+        )
+
+
+def _check_ancestry(cohort: CohortFile, labels: list[str], need_outcome: bool) -> None:
+    named = [label for label in labels if label != UNLABELLED]
+    if need_outcome and not named:
+        problem, remedy = "Nobody has an ancestry label.", "Fill in the column, or remove ancestry."
+    elif len(named) > MAX_LEVELS:
+        problem = f"The ancestry column has more than {MAX_LEVELS} labels."
+        remedy = "Name a column of groups."
+    elif cohort.single_ancestry and len(named) > 1:
+        problem = f"It says single_ancestry = true, but there are {len(named)} ancestry labels."
+        remedy = "Remove single_ancestry, or keep only one group."
+    else:
+        return
+    raise InputError(problem, remedy=remedy, file=cohort.path)
