@@ -1,0 +1,190 @@
+"""Match weight rows to a cohort's variants. Every row gets one status, and none is guessed."""
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
+from pgsgate.genotypes.reader import Wanted, site_keys
+from pgsgate.validators import harmonize_strand as strands
+from pgsgate.validators.harmonization import (
+    CHAIN_DIGEST,
+    LOST,
+    SCORED,
+    Harmonization,
+    Palindromic,
+)
+from pgsgate.validators.harmonize_alleles import BLANK
+from pgsgate.validators.harmonize_sites import HALF_KNOWN, Candidates, Match, located, repeated
+from pgsgate.validators.harmonize_strand import FORWARD, REVERSE, UNKNOWN
+
+Find = Callable[[Wanted], pd.DataFrame]
+CohortFrequency = Callable[[np.ndarray], np.ndarray]
+
+_CODE = {status: np.int8(code) for code, status in enumerate(SCORED + LOST)}
+
+
+def wanted(tables: Sequence[WeightTable]) -> Wanted:
+    """The sites and rsIDs that a cohort is searched for."""
+    sites, ids = [np.empty(0, np.int64)], [pd.Series([], dtype="str")]
+    for table in tables:
+        placed, named = located(table)
+        sites.append(site_keys(table.rows["chrom"], table.rows["position"])[placed])
+        ids.append(table.rows["rsid"][named])
+    return Wanted(distinct(np.concatenate(sites)), pd.Index(pd.concat(ids).unique()))
+
+
+def distinct(sites: np.ndarray) -> np.ndarray:
+    """Sorted and unique. `np.unique` hashes first, which is far slower on ordered keys."""
+    sites = np.sort(sites)
+    return sites[np.diff(sites, prepend=-1) != 0]
+
+
+def find_variants(tables: Sequence[WeightTable], find: Find) -> pd.DataFrame:
+    """The cohort's records that `harmonize` needs.
+
+    The rows of a split site can have different IDs, so a site found by ID is searched for again.
+    """
+    first = wanted(tables)
+    variants = find(first)
+    placed = variants[(variants["chrom"] > 0) & (variants["position"] > 0)]
+    if first.ids.empty or placed.empty:
+        return variants
+    sites = np.concatenate([first.sites, site_keys(placed["chrom"], placed["position"])])
+    return find(Wanted(distinct(sites), first.ids))
+
+
+def harmonize(
+    table: WeightTable,
+    variants: pd.DataFrame,
+    *,
+    knows_ref: bool,
+    palindromic: Palindromic | str = "resolve",
+    cohort_frequency: CohortFrequency | None = None,
+    people: int | None = None,
+) -> Harmonization:
+    """Match `table` to `variants`, which are in the same build.
+
+    `cohort_frequency` maps ascending row numbers of `variants` to ALT frequencies among `people`
+    people, NaN where unknown. It is called at most once, and only if palindromes need it.
+    """
+    if palindromic not in get_args(Palindromic):
+        raise InputError(
+            f"Unknown way to treat palindromic SNPs: {palindromic!r}.",
+            remedy="Use resolve, drop or keep.",
+        )
+    candidates = Candidates(table, variants, knows_ref)
+    alleles = candidates.alleles
+    effect, other = alleles.written
+    indel = (other != BLANK) & (alleles.length[effect] != alleles.length[other])
+    forward, reverse = _match_both_strands(candidates, indel)
+
+    differ = (forward.variant != reverse.variant) | (forward.counts_alt != reverse.counts_alt)
+    either = forward.found & reverse.found & differ
+    either |= forward.found & alleles.is_dna[effect] & (other == alleles.reverse_complemented[0])
+    strand = np.where(forward.found, FORWARD, np.where(reverse.found, REVERSE, UNKNOWN))
+    match = forward.replaced(strand == REVERSE, reverse)
+
+    # Row -1 reads the padding.
+    site = np.append(site_keys(variants["chrom"], variants["position"]), 0)[match.variant]
+    snp = alleles.is_base[effect] & ~indel
+    one_way = snp & (forward.found != reverse.found) & ~match.tied
+    half_known = match.fit == HALF_KNOWN
+    witness = one_way & ~half_known
+    # One allele in common can be chance: another ALT of the site, read on the wrong strand.
+    weak = one_way & ((other == BLANK) | half_known)
+    asked = np.flatnonzero(either | weak)
+    consensus = np.full(len(table), UNKNOWN, np.int8)
+    consensus[asked] = strands.by_consensus(site[witness], strand[witness], site[asked])
+    strand[weak & (consensus == -strand)] = UNKNOWN
+    if not (strand[witness] == REVERSE).any():
+        strand[half_known & (strand == REVERSE)] = UNKNOWN
+
+    how = np.full(len(table), _CODE["palindromic_kept"])
+    if palindromic == "drop":
+        strand[either] = UNKNOWN
+    elif palindromic == "resolve":
+        strand[either], how[either] = consensus[either], _CODE["palindromic_by_strand"]
+        frequency = table.rows["frequency"].to_numpy()
+        unresolved = either & (strand == UNKNOWN) & ~half_known
+        at = np.flatnonzero(unresolved & strands.is_lopsided(frequency))
+        if cohort_frequency is not None and len(at):
+            in_cohort = _frequencies(forward, reverse, at, cohort_frequency)
+            strand[at] = strands.by_frequency(frequency[at], *in_cohort, people)
+            how[at] = _CODE["palindromic_by_frequency"]
+
+    complemented = strand == REVERSE
+    match = forward.replaced(complemented, reverse)
+    collides = _collisions(table, match, (strand != UNKNOWN) & ~match.tied, other != BLANK)
+    outcomes = {
+        "absent": ~candidates.present,
+        "ambiguous": match.tied,
+        "palindromic_dropped": either & (strand == UNKNOWN),
+        "allele_mismatch": strand == UNKNOWN,
+        "collision": collides,
+    }
+    plain = (~match.counts_alt + 2 * complemented).astype(np.int8)  # the first four of SCORED
+    status = np.select(
+        list(outcomes.values()), [_CODE[name] for name in outcomes], np.where(either, how, plain)
+    )
+
+    scored = status < len(SCORED)
+    variant, counts_alt = np.where(scored, match.variant, -1), match.counts_alt & scored
+    uneven = alleles.length[alleles.ref] != alleles.length[alleles.alt]
+    uneven &= (alleles.ref != BLANK) & (alleles.alt != BLANK)
+    return Harmonization(
+        status=_with_unscorable(status, table),
+        variant=variant,
+        counts_alt=counts_alt,
+        rivals=candidates.rivals(variant, counts_alt),
+        palindromic=scored & either,
+        complemented=scored & complemented,
+        lifted=scored & (CHAIN_DIGEST in table.header) & located(table)[0],
+        indel=scored & np.where(other == BLANK, np.append(uneven, False)[variant], indel),
+    )
+
+
+def _match_both_strands(candidates: Candidates, indel: np.ndarray) -> tuple[Match, Match]:
+    alleles = candidates.alleles
+    forward = candidates.match(*alleles.written)
+    reverse = candidates.match(*alleles.reverse_complemented)
+    # Tools that turn a file round complement an indel base by base, which keeps its anchor first.
+    retry = indel & ~forward.found & ~reverse.found
+    return forward, reverse.replaced(retry, candidates.match(*alleles.complemented, only=retry))
+
+
+def _frequencies(
+    forward: Match, reverse: Match, at: np.ndarray, cohort_frequency: CohortFrequency
+) -> tuple[np.ndarray, np.ndarray]:
+    """The effect allele's frequency in the cohort, read on each strand."""
+    variant = np.concatenate([forward.variant[at], reverse.variant[at]])
+    counts_alt = np.concatenate([forward.counts_alt[at], reverse.counts_alt[at]])
+    needed, back = np.unique(variant, return_inverse=True)
+    alt = np.asarray(cohort_frequency(needed), float)[back]
+    frequency = np.where(counts_alt, alt, 1 - alt)
+    return frequency[: len(at)], frequency[len(at) :]
+
+
+def _collisions(
+    table: WeightTable, match: Match, matched: np.ndarray, has_other: np.ndarray
+) -> np.ndarray:
+    """Rows that would weigh one variant twice. A dominant and a recessive row may share one."""
+    at = np.flatnonzero(matched)
+    at = at[np.bincount(match.variant[at])[match.variant[at]] > 1]
+    none, one, two = (table.rows[name].to_numpy()[at] for name in GENOTYPE_WEIGHTS)
+    kind = np.select([np.isnan(one), one == two, one == none], [0, 1, 2], 3)
+    variant, both = match.variant[at], has_other[at]
+    collides = np.zeros(len(table), bool)
+    collides[at] = repeated(variant, kind, match.counts_alt[at])
+    collides[at[both]] |= repeated(variant[both], kind[both])
+    return collides
+
+
+def _with_unscorable(status: np.ndarray, table: WeightTable) -> pd.Categorical:
+    reason = pd.Categorical(table.rows["unscorable"])
+    names = pd.Index(dict.fromkeys([*_CODE, *filter(None, reason.categories)]).keys())
+    own = names.get_indexer(reason.categories)[reason.codes]
+    return pd.Categorical.from_codes(np.where(own < 0, status, own), names)

@@ -1,0 +1,73 @@
+"""Alleles as integer codes, so that millions compare at once."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+BLANK = 0
+
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+
+
+def reverse_complement(allele: str) -> str:
+    """The allele on the other strand. A code such as 1, I or <DEL> is the same on both."""
+    return allele if allele.strip("ACGT") else allele.translate(_COMPLEMENT)[::-1]
+
+
+def trim(one: str, two: str) -> tuple[str, str]:
+    """Two alleles without the last bases that they share. Each keeps at least one."""
+    shared = 0
+    while shared + 1 < min(len(one), len(two)) and one[-1 - shared] == two[-1 - shared]:
+        shared += 1
+    return one[: len(one) - shared], two[: len(two) - shared]
+
+
+class Alleles:
+    """One vocabulary for a table's and a cohort's alleles. Code 0 is a blank."""
+
+    def __init__(self, rows: pd.DataFrame, variants: pd.DataFrame) -> None:
+        columns = [pd.Categorical(rows[name]) for name in ("effect_allele", "other_allele")]
+        written = [allele for column in columns for allele in column.categories.tolist()]
+        turned = [reverse_complement(allele) for allele in written]
+        parts = [[""], written, turned, [allele[::-1] for allele in turned]]
+        text = [pa.array(part, pa.large_string()) for part in parts]
+        text += [pa.chunked_array(variants[name].astype("str")) for name in ("ref", "alt")]
+        chunks = [chunk for part in text for chunk in getattr(part, "chunks", [part])]
+        coded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
+        _, *spellings, ref, alt = np.split(
+            coded.indices.to_numpy(), np.cumsum([len(part) for part in text[:-1]])
+        )
+        self._text = coded.dictionary
+        self.ref: np.ndarray = ref
+        self.alt: np.ndarray = alt
+        self.length: np.ndarray = pc.binary_length(self._text).to_numpy()
+        self.is_dna = np.asarray(pc.match_substring_regex(self._text, "^[ACGT]+$"))
+        self.is_base = self.is_dna & (self.length == 1)
+
+        first, second = columns[0].codes, columns[1].codes.astype(np.int64)
+        second += len(columns[0].categories)
+        # Each is (effect, other) by weight row.
+        self.written, self.reverse_complemented, self.complemented = (
+            (codes[first], codes[second]) for codes in spellings
+        )
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {allele: code for code, allele in enumerate(self._text.to_pylist())}
+
+    def trimmed(self, one: np.ndarray, two: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs without the shared last bases that a longer allele at their site pads them with.
+
+        A trimmed allele that is nowhere else in the vocabulary gets a code of its own.
+        """
+        long = self.is_dna & (self.length > 1)
+        padded = np.flatnonzero(long[one] & long[two])
+        one, two = one.copy(), two.copy()
+        spelled = (self._text.take(side[padded]).to_pylist() for side in (one, two))
+        for at, a, b in zip(padded, *spelled, strict=True):
+            if a[-1] == b[-1]:
+                one[at], two[at] = (self._codes.setdefault(x, len(self._codes)) for x in trim(a, b))
+        return one, two
