@@ -38,7 +38,11 @@ def variance_shares(table: WeightTable) -> np.ndarray:
     return variance / total if total else np.full(len(rows), 1 / max(len(rows), 1))
 
 
-def measure_coverage(table: WeightTable, harmonization: Harmonization) -> Coverage:
+def measure_coverage(
+    table: WeightTable, harmonization: Harmonization, original: WeightTable | None = None
+) -> Coverage:
+    """Lost rows are named as in `original`, where `table` was lifted from one."""
+    as_written = (table if original is None else original).rows
     share = variance_shares(table)
     lost = np.flatnonzero(~harmonization.scored)
     scored = len(table) - len(lost)
@@ -54,7 +58,7 @@ def measure_coverage(table: WeightTable, harmonization: Harmonization) -> Covera
         heaviest_lost=tuple(
             LostVariant(
                 line=int(table.rows["line"].iat[at]),
-                variant=variant_name(table.rows.iloc[at]),
+                variant=variant_name(as_written.iloc[at]),
                 status=harmonization.status[at],
                 variance_share=float(share[at]),
             )

@@ -1,12 +1,38 @@
 """Coverage, with the likely causes when it is low."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from pgsgate.core.coverage import Coverage
+from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.core.weights import WeightTable
-from pgsgate.validators.coverage import measure_coverage
-from pgsgate.validators.harmonization import Harmonization
+from pgsgate.validators.coverage import measure_coverage, variance_shares
+from pgsgate.validators.harmonization import LOST, SCORED, Harmonization
 from pgsgate.validators.harmonize import Find
+from pgsgate.validators.harmonize_sites import located
+from pgsgate.validators.liftover import REASONS
+from pgsgate.validators.overlap_search import Search
+
+WORTH_NAMING = 0.02  # of the rows or of the variance
+BY_CHANCE = 0.01
+BARELY = 0.02  # about the share of positions that the two builds have in common
+
+_WHY = {
+    "palindromic_dropped": "palindromic SNPs were dropped. Use `resolve`, which needs one strand "
+    "throughout or allele frequencies in the weights; or `keep`, if you know the strands agree.",
+    "ambiguous": "several records of the cohort fit each of these rows. Remove duplicate records, "
+    "or give rsIDs that tell them apart.",
+    "collision": "these rows land on the same variant as another. Keep one of each.",
+    "allele_mismatch": "the cohort has these sites, with other alleles. Check that the allele "
+    "columns line up with their rows, and that both sides spell alleles alike (not 1/2 or I/D).",
+    "no rsID": "their rsIDs are not in the cohort's ID column. If it holds other names, use "
+    "weights with positions.",
+    "not lifted": "the chain does not map them. Check the weights' build and the chain; "
+    "`pgsgate liftover` gives each row's reason.",
+    "unscorable": "no genotype can score them, as with haplotypes and interactions.",
+}
 
 
 def assess_overlap(
@@ -16,5 +42,121 @@ def assess_overlap(
     *,
     original: WeightTable | None = None,
     chain: Path | None = None,
+    minimum: float = 0.9,
 ) -> Coverage:
-    return measure_coverage(table, harmonization)
+    """The coverage of `table`, which is in the cohort's build and may be lifted from `original`.
+
+    Below `minimum`, the cohort is searched once more, with `find`, to test each explanation.
+    """
+    original = table if original is None else original
+    coverage = measure_coverage(table, harmonization, original)
+    if coverage.scored == coverage.rows:
+        return coverage
+    placed = located(table)[0]
+    missing = _on_missing_chromosomes(table, placed, harmonization.status != "absent")
+    losses = list(_missing_chromosomes(table, missing))
+    if min(coverage.row_share, coverage.variance_share) < minimum:
+        unfound = placed & ~missing & harmonization.status.isin(["absent", "allele_mismatch"])
+        misplaced = list(_misplaced(table, original, harmonization, unfound, find, chain))
+        losses += misplaced
+        losses += _by_status(harmonization, placed, explained=[rows for rows, _ in losses])
+    return coverage.model_copy(update={"likely_causes": _heaviest_first(table, losses)})
+
+
+# Some rows, and why they were lost.
+Loss = tuple[np.ndarray, str]
+
+
+def _heaviest_first(table: WeightTable, losses: list[Loss]) -> tuple[str, ...]:
+    if not losses:
+        return ()
+    share = variance_shares(table)
+    sized = [(max(rows.mean(), share[rows].sum()), rows, why) for rows, why in losses]
+    return tuple(
+        f"{rows.sum():,} of {len(rows):,} rows ({share[rows].sum():.1%} of the variance) are "
+        f"lost: {why}"
+        for size, rows, why in sorted(sized, key=lambda loss: -loss[0])
+        if size >= WORTH_NAMING
+    )
+
+
+def _on_missing_chromosomes(
+    table: WeightTable, placed: np.ndarray, present: np.ndarray
+) -> np.ndarray:
+    """The rows of chromosomes where none was found, though the other chromosomes say some would."""
+    chrom = table.rows["chrom"].to_numpy()
+    size = max(CHROMOSOME_NAMES) + 1
+    rows, found = (
+        np.bincount(chrom[which], minlength=size) for which in (placed, placed & present)
+    )
+    seen = found > 0
+    # Each chromosome's first find only made it `seen`, so it does not count towards the rate.
+    rate = (found[seen] - 1).sum() / ((rows[seen] - 1).sum() + 1)
+    return placed & (~seen & ((1 - rate) ** rows < BY_CHANCE))[chrom] & (rate > BARELY)
+
+
+def _missing_chromosomes(table: WeightTable, missing: np.ndarray) -> Iterator[Loss]:
+    if missing.any():
+        names = [CHROMOSOME_NAMES[c] for c in np.unique(table.rows["chrom"].to_numpy()[missing])]
+        yield (
+            missing,
+            f"the genotypes seem to be missing chromosome{'s' * (len(names) > 1)} "
+            f"{', '.join(names)}. Check that every chromosome's file is named.",
+        )
+
+
+def _misplaced(
+    table: WeightTable,
+    original: WeightTable,
+    harmonization: Harmonization,
+    unfound: np.ndarray,
+    find: Find,
+    chain: Path | None,
+) -> Iterator[Loss]:
+    """Why rows with a position are not in the cohort."""
+    if not unfound.any():
+        return
+    absent = unfound & (harmonization.status == "absent")
+    matched = harmonization.scored.sum()
+    share_matched = matched / (matched + unfound.sum())
+    search = Search(table, original, unfound, find, chain)
+    if why := search.better_reading(share_matched):
+        yield unfound, why
+        return
+    if why := search.shifted_indels():
+        yield unfound & search.indel, why
+        absent &= ~search.indel
+    mismatched = unfound.sum() - absent.sum()
+    if mismatched > absent.sum():
+        return
+    if share_matched < BARELY or mismatched > matched:
+        yield (
+            unfound,
+            "hardly any of their sites are in the cohort, as when one side is on another build. "
+            f"Check that the weights are on {original.build} and the genotypes on {table.build}.",
+        )
+    elif search.is_sparse():
+        yield (
+            absent,
+            "the cohort has few variants around them, like a genotyping array or an extract. "
+            "Use imputed genotypes.",
+        )
+    else:
+        yield (
+            absent,
+            "the cohort lacks them, though it has many variants nearby. They may have been "
+            "filtered out, or be missing from its imputation panel.",
+        )
+
+
+def _by_status(
+    harmonization: Harmonization, placed: np.ndarray, explained: list[np.ndarray]
+) -> list[Loss]:
+    status = harmonization.status
+    groups = {name: status == name for name in LOST if name in _WHY} | {
+        "no rsID": (status == "absent") & ~placed,
+        "not lifted": status.isin(REASONS),
+        "unscorable": ~status.isin([*SCORED, *LOST, *REASONS]),
+    }
+    left = ~np.any(explained, axis=0)
+    return [(rows & left, _WHY[name]) for name, rows in groups.items()]
