@@ -229,3 +229,8 @@ def test_a_quantitative_trait(n, r, status):
     )
     found = evidence({"EUR": Performance(n=n, quantitative=figures)}, trait_type="quantitative")
     assert judge(found).status == status
+
+
+def test_people_with_no_label_cannot_validate_a_model():
+    groups = {"unlabelled": performance(), "EUR": Performance(n=120, cases=9)}
+    assert judge(evidence(groups)).status == "inconclusive"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from pgsgate.core.genome import Build
+from pgsgate.core.populations import named
 from pgsgate.core.recalibration import Recalibration
 from pgsgate.core.record import Record
 
@@ -56,7 +57,7 @@ class ModelSpec(Record):
         return self.use == "risk" and all(c.recalibration for c in self.components)
 
     def component_for(self, population: str | None) -> Component:
-        listed = (c for c in self.components if population in c.populations)
+        listed = (c for c in self.components if named(population or "", c.populations))
         return next(listed, self.components[0])
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
+from pgsgate.core.populations import named
 from pgsgate.core.verdict import CheckResult, Verdict
 from pgsgate.gate.calibration import check_observed_expected, check_quintiles, check_slope
 from pgsgate.gate.causes import likely_causes
 from pgsgate.gate.discrimination import check_claim, check_discrimination, check_size
-from pgsgate.gate.groups import Group, all_groups, gated_groups, named
+from pgsgate.gate.groups import Group, all_groups, gated_groups
 from pgsgate.gate.incumbent import check_incumbent
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.parts import check_parts

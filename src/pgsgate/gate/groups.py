@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
 from pgsgate.core.performance import Performance
+from pgsgate.core.populations import UNLABELLED, named
 from pgsgate.gate.intervals import NOMINAL, settled_by
 from pgsgate.gate.policy import Policy
 
@@ -39,7 +40,7 @@ def all_groups(evidence: Evidence) -> dict[str, Performance]:
 
 def gated_groups(evidence: Evidence, spec: ModelSpec, policy: Policy) -> list[Group]:
     """Largest first. A group that the model is not meant for is left out, unless required."""
-    groups = all_groups(evidence)
+    groups = {name: found for name, found in all_groups(evidence).items() if name != UNLABELLED}
     if spec.populations and evidence.cohort.ancestry == "labels":
         meant = (*spec.populations, *policy.required_ancestries)
         groups = {name: found for name, found in groups.items() if named(name, meant)}
@@ -54,10 +55,6 @@ def gated_groups(evidence: Evidence, spec: ModelSpec, policy: Policy) -> list[Gr
         )
         for rank, name in enumerate(ranked)
     ]
-
-
-def named(group: str, names: tuple[str, ...]) -> bool:
-    return group.casefold() in {name.casefold() for name in names}
 
 
 def _size(performance: Performance) -> int:

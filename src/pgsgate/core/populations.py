@@ -1,0 +1,13 @@
+"""Names of ancestry groups."""
+
+# People with no label. They may be of any ancestry, so they are never a validated group.
+UNLABELLED = "unlabelled"
+
+
+def group_key(label: str) -> str:
+    """Labels that differ only in case or spaces name one group."""
+    return "".join(label.split()).casefold()
+
+
+def named(label: str, names: tuple[str, ...]) -> bool:
+    return group_key(label) in map(group_key, names)
