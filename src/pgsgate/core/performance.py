@@ -23,10 +23,26 @@ class Tail(Record):
     reference: Literal["middle", "bottom"]  # the 40th to 60th percentiles; the bottom 5%
     odds_ratio: Estimate | None = None
     risk_ratio: Estimate | None = None
+    top_n: Count = None
+    top_cases: Count = None
+    reference_n: Count = None
+    reference_cases: Count = None
+
+
+class Band(Record):
+    """The people whose scores are above the previous band's, up to `upper`."""
+
+    upper: float | None  # None at the open end of a histogram
+    n: int
+    cases: int
+    risk: float | None = None  # in the population, where its prevalence is stated
 
 
 class Quintile(Record):
+    """For a quantitative trait, `predicted` and `observed` are means of the trait."""
+
     group: int
+    through: int | None = None  # the last quintile that suppression pooled with this one
     n: Count = None
     cases: Count = None
     predicted: float | None = None
@@ -34,11 +50,21 @@ class Quintile(Record):
     observed_over_expected: Estimate | None = None
 
 
+class ChiSquare(Record):
+    statistic: float
+    df: int
+    p: float
+
+
 class Calibration(Record):
     slope: Estimate | None = None
     intercept: Estimate | None = None
     observed_over_expected: Estimate | None = None  # None after a reset: it is 1 by construction
     brier: float | None = None
+    scaled_brier: float | None = None  # 0 is no better than giving everyone the prevalence
+    slope_model_intercept: float | None = None  # `intercept` is with the slope held at 1
+    poisson_limits: tuple[float, float] | None = None  # exact, for O/E
+    hosmer_lemeshow: ChiSquare | None = None  # in deciles of risk; reported, never gated
     quintiles: tuple[Quintile, ...] = ()
 
 
@@ -66,6 +92,21 @@ class Quantitative(Record):
     r2: float | None = None
     effect_per_sd: Estimate | None = None
     slope: Estimate | None = None  # of the trait on the prediction
+    r2_incremental: float | None = None  # over the covariates
+    spearman: float | None = None
+    quintiles: tuple[Quintile, ...] = ()
+
+
+class VarianceExplained(Record):
+    """R² for a binary trait. Nagelkerke's depends on the sample's share of cases."""
+
+    observed_scale: float
+    liability: float | None = None  # at the population's prevalence if stated, else the sample's
+    nagelkerke: float | None = None
+    nagelkerke_covariates: float | None = None
+    nagelkerke_full: float | None = None
+    nagelkerke_incremental: float | None = None  # full minus covariates
+    nagelkerke_partial: float | None = None  # full, against the covariates as the null model
 
 
 class Performance(Record):
@@ -81,12 +122,30 @@ class Performance(Record):
     calibration: Calibration | None = None  # of the model's own risks, where it gives any
     quantitative: Quantitative | None = None
     comparison: Comparison | None = None
+    r2: VarianceExplained | None = None
+    percentiles: tuple[Band, ...] = ()  # `upper` is a percentile of the score
+    histogram: tuple[Band, ...] = ()  # `upper` is in SDs from the mean; whole cohort only
+    score_values: tuple[Band, ...] = ()  # where the score takes four values at most
+    # Suppression: n and cases are lower bounds and the figures are rounded, so that subtracting
+    # this group from the whole does not give another's small count.
+    coarsened: bool | None = None
     problems: tuple[str, ...] = ()
+
+    def roc_points(self) -> list[tuple[float, float]]:
+        """(1 − specificity, sensitivity) at each edge of `percentiles`, from (0, 0) to (1, 1)."""
+        counts = [(0, 0)]
+        for band in reversed(self.percentiles):
+            counts.append((counts[-1][0] + band.n - band.cases, counts[-1][1] + band.cases))
+        controls, cases = counts[-1]
+        return [(x / controls, y / cases) for x, y in counts] if controls and cases else []
 
 
 class Evaluation(Record):
     trait_type: TraitType
     covariates: tuple[str, ...] = ()
+    population_prevalence: float | None = None  # stated, for a case-control sample
+    discrete_score: bool | None = None
+    suppressed: bool | None = None
     overall: Performance
     pc_adjusted: Performance | None = None  # of the score's residuals on the PCs
     strata: dict[str, dict[str, Performance]] = {}  # such as strata["ancestry"]["EUR"]

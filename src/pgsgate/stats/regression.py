@@ -35,8 +35,8 @@ class Collinearity(FitError):
 class Fit:
     coefficients: np.ndarray  # the intercept, then one for each column of X
     covariance: np.ndarray
-    log_likelihood: float | None = None  # logistic
-    r2: float | None = None  # linear
+    log_likelihood: float = np.nan  # logistic
+    r2: float = np.nan  # linear
     df: int | None = None  # linear: residual degrees of freedom
 
     def estimate(self, index: int, scale: float = 1.0) -> Estimate:

@@ -1,0 +1,166 @@
+"""How a score performs in a cohort: overall, adjusted for PCs, and within strata."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.model import TraitType
+from pgsgate.core.performance import Evaluation, Performance
+from pgsgate.external_validation.cohort_codings import UNLABELLED
+from pgsgate.external_validation.performance import binary_performance
+from pgsgate.external_validation.quantitative import quantitative_performance
+from pgsgate.external_validation.sample import Sample
+from pgsgate.stats.regression import FitError
+from pgsgate.stats.sampling import Sampling
+
+MAX_STRATA = 200
+_DISCRETE = 200  # values, up to which different groups are likely to be cut at the same one
+_SEXES = {0: "female", 1: "male"}
+
+
+def evaluate_scores(
+    people: pd.DataFrame,
+    score: np.ndarray,
+    *,
+    trait_type: TraitType,
+    covariates: Sequence[str] = (),
+    pcs: Sequence[str] = (),
+    by: Sequence[str] = (),
+    slope: float | np.ndarray = 1.0,
+    risk: np.ndarray | None = None,
+    other: np.ndarray | None = None,
+    prevalence: float | None = None,
+) -> Evaluation:
+    """Exact figures: `suppression.suppress` makes them fit to store.
+
+    `people` has `outcome` and the named columns; "decade" in `by` comes from `age`. The arrays
+    follow its rows. `slope` turns the score into log odds or trait units, `risk` is the model's
+    own prediction, and `other` is a score to compare with. `prevalence` is the population's, for
+    a case-control sample. Nobody is dropped here: a missing number is an error.
+    """
+    names = tuple(dict.fromkeys([*covariates, *pcs]))
+    given = _sample(people, score, names, slope, risk, other, prevalence)
+    if trait_type == "binary":
+        _check_binary(given)
+    elif prevalence is not None:
+        raise InputError("A quantitative trait has no prevalence.", remedy="Leave it out.")
+    order = np.argsort(given.score)
+    sample = given.take(order)
+
+    def performance(group: Sample, whole: bool = False) -> Performance:
+        if trait_type == "binary":
+            return binary_performance(group, whole=whole)
+        return quantitative_performance(group)
+
+    strata = {name: list(_strata(people, name, order)) for name in by}
+    overall = _with_unused_covariates(performance(sample, whole=True), sample)
+    pc_adjusted = None
+    if pcs:
+        try:
+            residuals = sample.without_pcs(sample.covariates[[names.index(pc) for pc in pcs]])
+        except FitError as error:
+            pc_adjusted = Performance(n=overall.n, cases=overall.cases, problems=(str(error),))
+        else:  # Adjusting the score changes nobody's own risk.
+            own = {"calibration": overall.calibration}
+            pc_adjusted = performance(residuals).model_copy(update=own)
+    values = 1 + np.count_nonzero(sample.score[1:] != sample.score[:-1])
+    return Evaluation(
+        trait_type=trait_type,
+        covariates=names,
+        population_prevalence=prevalence,
+        discrete_score=bool(values <= min(_DISCRETE, len(people) / 2)),
+        overall=overall,
+        pc_adjusted=pc_adjusted,
+        strata={
+            name: {label: performance(sample.take(rows)) for label, rows in groups}
+            for name, groups in strata.items()
+        },
+    )
+
+
+def _sample(
+    people: pd.DataFrame,
+    score: np.ndarray,
+    names: tuple[str, ...],
+    slope: float | np.ndarray,
+    risk: np.ndarray | None,
+    other: np.ndarray | None,
+    prevalence: float | None,
+) -> Sample:
+    n = len(people)
+    if not n:
+        raise InputError("There is nobody to evaluate.", remedy="Check the IDs and the filters.")
+    if prevalence is not None and not 0 < prevalence < 1:
+        raise InputError("The prevalence must be between 0 and 1.", remedy="Give 3% as 0.03.")
+
+    def numbers(values: ArrayLike, what: str) -> np.ndarray:
+        array = np.asarray(values, dtype=float)
+        if array.shape != (n,):
+            raise InputError(f"{what} does not have one value for each person.")
+        if not np.abs(array).max() < 1e100:
+            raise InputError(
+                f"{what} has missing, infinite or enormous values.",
+                remedy="Correct them, or leave those people out.",
+            )
+        return array
+
+    slopes = numbers(np.full(n, slope) if np.isscalar(slope) else slope, "The slope")
+    if slopes.min() <= 0:
+        raise InputError("The slope must be above 0.", remedy="For log odds ratios it is 1.")
+    outcome = numbers(people["outcome"], "The outcome")
+    cases = int(np.count_nonzero(outcome))
+    return Sample(
+        outcome=outcome,
+        score=numbers(score, "The score"),
+        slope=slopes,
+        covariates=np.reshape([numbers(people[c], f"Covariate {c}") for c in names], (-1, n)),
+        covariate_names=names,
+        sampling=Sampling(n - cases, cases, prevalence),
+        risk=None if risk is None else numbers(risk, "The predicted risk"),
+        other=None if other is None else numbers(other, "The compared score"),
+    )
+
+
+def _check_binary(sample: Sample) -> None:
+    if ((sample.outcome != 0) & (sample.outcome != 1)).any():
+        raise InputError("A binary outcome must be 0 or 1.", remedy="Recode it, with 1 for a case.")
+    if sample.risk is not None and not 0 <= sample.risk.min() <= sample.risk.max() <= 1:
+        raise InputError("A predicted risk is outside 0 to 1.", remedy="Give probabilities.")
+
+
+def _with_unused_covariates(figures: Performance, sample: Sample) -> Performance:
+    kept = sample.usable_covariates
+    unused = [name for row, name in enumerate(sample.covariate_names) if row not in kept]
+    if not unused:
+        return figures
+    note = f"Not adjusted for {', '.join(unused)}: constant, or a combination of other covariates."
+    return figures.model_copy(update={"problems": (*figures.problems, note)})
+
+
+def _strata(people: pd.DataFrame, name: str, order: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each label, and its people's places in `order`. Everyone is in exactly one stratum."""
+    decades = name == "decade" and name not in people
+    codes, values = pd.factorize(
+        np.floor(people["age"] / 10) if decades else people[name], sort=True
+    )
+    if len(values) > MAX_STRATA:
+        raise InputError(
+            f"{name} has {len(values):,} different values, and the limit is {MAX_STRATA} strata.",
+            remedy="Group them first.",
+        )
+
+    def label(value: object) -> str:
+        if decades:
+            return f"{int(value) * 10}-{int(value) * 10 + 9}"  # type: ignore[call-overload]
+        if name == "sex" and value in _SEXES:
+            return _SEXES[value]  # type: ignore[index]
+        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+    labels = [*map(label, values), UNLABELLED]  # A missing value's code is −1.
+    codes = np.array([labels.index(text) for text in labels], dtype=np.int16)[codes[order]]
+    for code, text in enumerate(labels):
+        if len(rows := np.flatnonzero(codes == code)):
+            yield text, rows

@@ -1,0 +1,91 @@
+"""The people of one group, as arrays in ascending order of score."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pgsgate.stats.regression import FitError, independent_columns, linear
+from pgsgate.stats.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class Sample:
+    outcome: np.ndarray
+    score: np.ndarray
+    slope: np.ndarray  # the model's, by person
+    covariates: np.ndarray  # covariates × people
+    covariate_names: tuple[str, ...]
+    sampling: Sampling
+    risk: np.ndarray | None = None
+    other: np.ndarray | None = None
+    # PCs × people, once the score is a residual on them: each person's baseline then follows them.
+    baseline: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        arrays = {k: v for k in self.__dataclass_fields__ if (v := getattr(self, k)) is not None}
+        taken = {k: v.take(rows, axis=-1) for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
+
+    def in_score_order(self) -> "Sample":
+        return self.take(np.argsort(self.score))
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        return self.sampling.weights(self.outcome)
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        return self.score - np.average(self.score, weights=self.weights)
+
+    @cached_property
+    def sd(self) -> float:
+        n = len(self.score)
+        return float(np.sqrt(np.average(self.centred**2, weights=self.weights) * n / (n - 1)))
+
+    @property
+    def one_slope(self) -> bool:
+        return bool(self.slope.min() == self.slope.max())
+
+    @cached_property
+    def usable_covariates(self) -> list[int]:
+        """Without those that add nothing in this group, such as sex among women."""
+        return independent_columns(self.covariates.T)
+
+    def adjusters(self) -> tuple[np.ndarray, list[str]]:
+        """The usable covariates and then the score, as people × predictors, and their names."""
+        kept = self.usable_covariates
+        names = [self.covariate_names[row] for row in kept]
+        return np.vstack([*(self.covariates[row] for row in kept), self.score]).T, [*names, SCORE]
+
+    def without_pcs(self, pcs: np.ndarray) -> "Sample":
+        """The same people, with both scores replaced by their residuals on the PCs."""
+        pcs = pcs[independent_columns(pcs.T)]
+
+        def residual(values: np.ndarray) -> np.ndarray:
+            left = values - linear(values, pcs.T, weights=self.weights).predict(pcs.T)
+            # What rounding leaves of a score that is all ancestry must not be ranked.
+            return left if left.std() > 1e-9 * np.abs(values).max() else np.zeros_like(left)
+
+        other = None if self.other is None else residual(self.other)
+        adjusted = replace(self, score=residual(self.score), other=other, risk=None, baseline=pcs)
+        return adjusted.in_score_order()
+
+
+SCORE = "the score"
+CONSTANT_SCORE = "The score is the same for everyone."
+
+
+def is_constant(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) <= 1e-9 * abs(values[0]))
+
+
+@contextmanager
+def noting(problems: list[str], figure: str) -> Iterator[None]:
+    """A model that cannot be fitted costs its own figure, and says why."""
+    try:
+        yield
+    except FitError as error:
+        problems.append(f"No {figure}. {error}")
