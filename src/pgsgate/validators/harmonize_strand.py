@@ -49,7 +49,8 @@ def by_frequency(
     clear &= (forward > 0.5) != (reverse > 0.5)
     if people is not None:
         # A handful of people can fall on either side by chance: the binomial likelihood ratio.
-        p = np.clip(model, 0.01, 0.99)
+        # A rare allele may be common in their ancestry, so one person's genotype never decides.
+        p = np.clip(model, 0.1, 0.9)
         log_odds = 2 * people * np.abs((forward - reverse) * np.log(p / (1 - p)))
         clear &= log_odds >= np.log(MIN_ODDS)
     return np.where(clear, np.where(agrees, FORWARD, REVERSE), UNKNOWN)
