@@ -12,8 +12,22 @@ __version__ = "0.1.0"
 
 # Function: its module in pgsgate.workflows.
 _FUNCTIONS: dict[str, str] = {
+    "add_reviewer": "reviewers",
+    "approve": "signoff",
+    "check": "check",
     "demo": "demo",
+    "history": "browse",
     "init": "init",
+    "list_models": "browse",
+    "list_reviewers": "reviewers",
+    "promote": "release",
+    "register": "register",
+    "reject": "signoff",
+    "remove_reviewer": "reviewers",
+    "rollback": "release",
+    "show": "browse",
+    "waive": "signoff",
+    "withdraw": "signoff",
 }
 
 __all__ = ["InputError", "PgsgateError", "Refused", "RegistryError", *_FUNCTIONS]

@@ -8,7 +8,19 @@ from pgsgate import __version__
 
 # Command: the module in pgsgate.cli that defines it.
 COMMANDS: dict[str, str] = {
+    "approve": "signoff",
+    "check": "check",
+    "history": "browse",
     "init": "init",
+    "list": "browse",
+    "promote": "release",
+    "register": "register",
+    "reject": "signoff",
+    "reviewer": "reviewer",
+    "rollback": "release",
+    "show": "browse",
+    "waive": "signoff",
+    "withdraw": "signoff",
 }
 
 

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 # Compared in lower case.
 MISSING = ("", ".", "na", "n/a", "#n/a", "nan", "null", "none")
+LONGEST_MISSING = max(map(len, MISSING))
 
 _DECIMAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"

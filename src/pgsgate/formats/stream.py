@@ -50,13 +50,7 @@ def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[s
                 if '"' in block and block.count('"') % 2:
                     block += _rest_of_quoted_cell(text, path)
                 expanded += len(block)
-                if expanded > max(EXPANSION_FLOOR, MAX_EXPANSION * raw.tell()):
-                    raise InputError(
-                        f"It expands more than {MAX_EXPANSION} times, as a decompression bomb "
-                        "does.",
-                        remedy="If you trust it, decompress it yourself.",
-                        file=path,
-                    )
+                refuse_bomb(path, expanded, raw.tell())
                 yield block if block.endswith("\n") else block + "\n"
     except UnicodeDecodeError as error:
         raise InputError("It is not UTF-8 text.", remedy="Save it as UTF-8.", file=path) from error
@@ -64,6 +58,15 @@ def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[s
         raise InputError(
             f"It is damaged or cut off: {error}.", remedy="Copy or download it again.", file=path
         ) from error
+
+
+def refuse_bomb(path: Path, expanded: int, stored: int) -> None:
+    if expanded > max(EXPANSION_FLOOR, MAX_EXPANSION * stored):
+        raise InputError(
+            f"It expands more than {MAX_EXPANSION} times, as a decompression bomb does.",
+            remedy="If you trust it, save it as plain text.",
+            file=path,
+        )
 
 
 def _rest_of_line(text: io.TextIOWrapper, path: Path) -> str:

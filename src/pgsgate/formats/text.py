@@ -61,36 +61,41 @@ class TextFile:
         A row with too few or too many cells is an error. Where `may_lack` is given, rows may
         lack that many cells at the end, and other uneven rows are listed in `Cells.uneven`.
         """
+        parts = list(self.blocks(names, max_rows=max_rows, may_lack=may_lack))
+        columns = {
+            name: pa.chunked_array([c for part in parts for c in part[name].chunks], pa.string())
+            for name in names
+        }
+        lines = np.concatenate([np.empty(0, np.int64), *(part.lines for part in parts)])
+        return Cells(columns, lines, {n: w for part in parts for n, w in part.uneven.items()})
+
+    def blocks(
+        self, names: Sequence[str], *, max_rows: int, may_lack: int | None = None
+    ) -> Iterator[Cells]:
+        """As `read`, a few megabytes of the file at a time."""
         places = {name: self._place(name) for name in names}
         wanted = sorted(set(places.values()))
-        parts, lines, uneven = [], [np.empty(0, np.int64)], {}
         line, rows, counted = self.header_line + 1, 0, False
         for block in text_blocks(self.path, skip=self.header_line):
             count = block.count("\n")
             if self.delimiter == " ":
                 block = _single_spaced(block)
-            part = self._parse_even(block, wanted, count)
+            part, uneven = self._parse_even(block, wanted, count), dict[int, int]()
             if part is None:
-                part, offsets, widths = self._parse_any(block, wanted, line, may_lack or 0)
-                if widths and may_lack is None:
-                    raise self._uneven(*next(iter(widths.items())))
-                uneven.update(widths)
+                part, offsets, uneven = self._parse_any(block, wanted, line, may_lack or 0)
+                if uneven and may_lack is None:
+                    raise self._uneven(*next(iter(uneven.items())))
             else:
                 part, offsets = self._without_empty_rows(part, block)
-            parts.append(part)
-            lines.append(offsets + line)
-            line, rows = line + count, rows + len(offsets)
+            rows += len(offsets)
             # Counting is far cheaper than holding, so a huge file is refused early.
             if rows > max_rows // 5 and not counted:
                 counted = True
                 self._count_rows(max_rows)
-        columns = {
-            name: pa.chunked_array(
-                [chunk for part in parts for chunk in part[str(place)].chunks], pa.string()
+            yield Cells(
+                {n: part[str(place)] for n, place in places.items()}, offsets + line, uneven
             )
-            for name, place in places.items()
-        }
-        return Cells(columns, np.concatenate(lines), uneven)
+            line += count
 
     def _place(self, name: str) -> int:
         if self.names.count(name) != 1:

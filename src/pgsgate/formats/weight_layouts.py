@@ -1,0 +1,141 @@
+"""What each tool calls its columns. Names are compared in lower case, with `_` for a space."""
+
+import re
+from dataclasses import dataclass, field
+
+# Role: the names that mean it in any file. Of several in one file, the first listed is taken
+# if it is the PGS Catalog's or the role is `id`; otherwise the user is asked.
+ROLES = {
+    "id": "rsid rs_id rs_number snp snpid snp_id sid markername marker variant_id id",
+    "chrom": "chr_name chr chrom chromosome",
+    "position": "chr_position pos position bp genpos base_pair_location",
+    "effect_allele": "effect_allele effectallele ea risk_allele",
+    "other_allele": "other_allele otherallele oa nea non_effect_allele noneffect_allele",
+    "ref": "ref reference_allele",
+    "alt": "alt",
+    "weight": "effect_weight weight beta effect effect_size log_odds_ratio log_or logor",
+    "ratio": "or hr odds_ratio hazard_ratio",
+    "weight_0": "dosage_0_weight weight_0",
+    "weight_1": "dosage_1_weight weight_1",
+    "weight_2": "dosage_2_weight weight_2",
+    "frequency": "allelefrequency_effect effect_allele_frequency eaf",
+    "dominant": "is_dominant",
+    "recessive": "is_recessive",
+    "effect_type": "effect_type",
+    "haplotype": "is_haplotype",
+    "diplotype": "is_diplotype",
+    "interaction": "is_interaction",
+    "unscorable": "unscorable",
+    "accession": "accession",
+    "other_id": "variant_id",
+    "test": "",
+    "hm_chrom": "hm_chr",
+    "hm_position": "hm_pos",
+    "hm_id": "hm_rsid",
+    "hm_other_allele": "hm_inferotherallele",
+}
+
+# rsIDs, and the other kinds of name that Catalog files hold: HLA alleles, array probes, positions.
+CATALOG_ID = r"^(rs\d+|HLA.*|Affx-\d+|(chr)?(\d\d?|X|Y|XY|MT?)[:_-]\d+.*|)$"
+
+# In a table with no column of weights by a name above, each of these is one score.
+SCORE_COLUMN = re.compile(r"o?pgs\d+.*|(score|prs)_?\d.*|score_.+")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A tool's own names. `A1` is the effect allele only where a layout says so."""
+
+    name: str
+    has: str  # it is known by having all of these
+    roles: dict[str, str] = field(default_factory=dict)  # these replace those of ROLES
+    only: str | None = None  # if given: a pattern that every further column must match
+
+
+_A1 = {"effect_allele": "a1", "other_allele": "a2"}
+
+LAYOUTS = (
+    Layout(
+        "pgsgate",
+        "line rsid chrom position effect_allele weight weight_0 unscorable",
+        {"frequency": "frequency"},
+    ),
+    Layout("PGS Catalog", "effect_allele effect_weight"),
+    Layout("PGS Catalog", "effect_allele dosage_0_weight"),
+    Layout("CanRisk", "reference_allele effect_allele log_odds_ratio"),
+    Layout(
+        "LDpred",
+        "sid nt1 nt2",
+        {
+            "effect_allele": "nt1",
+            "other_allele": "nt2",
+            "weight": "ldpred_beta ldpred_inf_beta ldpred_fast_beta upd_beta",
+        },
+    ),
+    Layout("LDpred2", "chr pos a0 a1", {"effect_allele": "a1", "other_allele": "a0"}),
+    Layout(
+        "SBayesR",
+        "a1 a2 a1effect",
+        {**_A1, "id": "name snp", "weight": "a1effect", "frequency": "a1frq"},
+    ),
+    Layout(
+        "REGENIE",
+        "genpos allele0 allele1",
+        {
+            "effect_allele": "allele1",
+            "other_allele": "allele0",
+            "frequency": "a1freq",
+            "test": "test",
+        },
+    ),
+    Layout(
+        "plink2",
+        "id a1 obs_ct",
+        {"effect_allele": "a1", "other_allele": "omitted", "frequency": "a1_freq", "test": "test"},
+    ),
+    Layout(
+        "PLINK association",
+        "snp chr bp a1 p",
+        {**_A1, "test": "test"},
+        only="a2|or|beta|se|f_a|f_u|chisq|l95|u95|test|nmiss|stat",
+    ),
+    Layout("PRS-CS input", "snp a1 a2", _A1, only="beta|or|se|p"),
+    Layout("GenoPred", "snp a1 a2", _A1, only="score_.+"),
+)
+
+_CELLS = {
+    "chrom": r"(chr)?(\d\d?|X)",
+    "id": r"\S*[a-z:]\S*",
+    "position": r"\d+",
+    "effect_allele": "[ACGT]+",
+    "other_allele": "[ACGT]+",
+    "weight": r"[-+\d.,e]+|nan|-?inf",
+}
+
+# Files with no header, known by the shape of their first row.
+HEADERLESS = (
+    ("PRS-CS", _CELLS),
+    ("PRS-CS", {role: cell for role, cell in _CELLS.items() if role != "chrom"}),
+    ("plink --score", {role: _CELLS[role] for role in ("id", "effect_allele", "weight")}),
+)
+
+_KNOWN = {
+    *" ".join(ROLES.values()).split(),
+    *" ".join(" ".join([layout.has, *layout.roles.values()]) for layout in LAYOUTS).split(),
+}
+
+
+def normal(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def is_known(name: str) -> bool:
+    return normal(name) in _KNOWN
+
+
+def layout_of(names: set[str]) -> Layout:
+    for layout in LAYOUTS:
+        has = set(layout.has.split())
+        if has <= names and all(re.fullmatch(layout.only or ".*", n) for n in names - has):
+            return layout
+    return Layout("table", "")

@@ -1,0 +1,66 @@
+"""Weights in Parquet. A row's "line" is its number, and the key-value metadata is the header."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pgsgate.core.errors import InputError
+from pgsgate.formats.stream import refuse_bomb
+from pgsgate.formats.text import Cells, too_many_rows
+
+
+class ParquetFile:
+    def __init__(self, path: Path, max_rows: int) -> None:
+        self.path = path
+        with self._reading():
+            self._metadata = pq.read_metadata(path)
+            self.names = self._metadata.schema.to_arrow_schema().names
+        if self._metadata.num_rows > max_rows:
+            raise too_many_rows(path, max_rows)
+        self.preamble = [
+            (key + b"=" + value).decode(errors="replace")
+            for key, value in (self._metadata.metadata or {}).items()
+            if key not in (b"ARROW:schema", b"pandas")
+        ]
+
+    def read(self, names: Sequence[str]) -> Cells:
+        """Floats stay numbers, and all else becomes text."""
+        size = self.path.stat().st_size
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        refuse_bomb(self.path, sum(group.total_byte_size for group in groups), size)
+        # As dictionaries, so that one long text repeated on every row is seen before it is copied.
+        with self._reading(), pq.ParquetFile(self.path, read_dictionary=names) as file:
+            table = file.read(list(names))
+            refuse_bomb(self.path, sum(map(_decoded_size, table.columns)), size)
+            columns = {name: _cells(table[name]) for name in names}
+        return Cells(columns, np.arange(1, len(table) + 1))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise InputError(
+                f"It cannot be read as a Parquet table of plain columns: {error}.",
+                remedy="Copy or write it again.",
+                file=self.path,
+            ) from error
+
+
+def _decoded_size(column: pa.ChunkedArray) -> int:
+    return sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
+        for chunk in column.chunks
+        if pa.types.is_dictionary(chunk.type)
+    )
+
+
+def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(column.type):
+        return column.cast(pa.float64())
+    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")

@@ -1,0 +1,85 @@
+"""Weights as files give them: additive, ratios, dominant, recessive, or one for each genotype."""
+
+import numpy as np
+
+from pgsgate.core.weights import GENOTYPE_WEIGHTS
+from pgsgate.formats.weight_cells import RoleCells, by_label
+
+_ADDITIVE, _DOMINANT, _RECESSIVE = range(3)
+_EFFECT_TYPES = {
+    **dict.fromkeys(["", "additive", "add", "nonadditive"], _ADDITIVE),
+    **dict.fromkeys(["dominant", "is_dominant", "dom"], _DOMINANT),
+    **dict.fromkeys(["recessive", "is_recessive", "rec"], _RECESSIVE),
+}
+
+
+def effect_type(label: str) -> int:
+    """-1 for anything else, such as a covariate's row. REGENIE appends a method: `ADD-WGR`."""
+    return _EFFECT_TYPES.get(label.partition("-wgr")[0], -1)
+
+
+def read_values(cells: RoleCells) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The weight of each copy, and those of 0, 1 and 2 copies. Each row has one or the other."""
+    weight = cells.decimals("weight", "weight") if "ratio" not in cells else _with_ratios(cells)
+    by_genotype = [cells.decimals(role, "weight") for role in GENOTYPE_WEIGHTS]
+    dominant, recessive = _inheritance(cells)
+    given = ~np.logical_and.reduce([np.isnan(values) for values in by_genotype])
+    marked = (dominant | recessive) & ~given & np.isfinite(weight)
+    if marked.any():
+        by_genotype[0][marked] = 0
+        by_genotype[1][marked] = np.where(dominant, weight, 0)[marked]
+        by_genotype[2][marked] = weight[marked]
+    weight[marked | given] = np.nan
+    return weight, by_genotype
+
+
+def _inheritance(cells: RoleCells) -> tuple[np.ndarray, np.ndarray]:
+    dominant, recessive = cells.flag("dominant"), cells.flag("recessive")
+    for role in filter(cells.__contains__, ("effect_type", "test")):
+        kind = by_label(cells.labels(role), effect_type)
+        cells.reject("inheritance", role, kind < 0, "is not additive, dominant or recessive")
+        dominant, recessive = dominant | (kind == _DOMINANT), recessive | (kind == _RECESSIVE)
+    cells.findings.add_rows(
+        "inheritance",
+        "dominant",
+        dominant & recessive,
+        lambda _row: "The row is both dominant and recessive.",
+    )
+    return dominant, recessive
+
+
+def _with_ratios(cells: RoleCells) -> np.ndarray:
+    """The logarithm of the ratios, or the file's own weights once they are held against it."""
+    code = "ratio-mismatch" if "weight" in cells else "weight"
+    ratio = cells.decimals("ratio", code)
+    cells.reject(code, "ratio", ratio <= 0, "is not a ratio, which is above zero")
+    logged = np.log(np.where(ratio > 0, ratio, np.nan))
+    if "weight" not in cells:
+        cells.findings.columns["weight"] = cells.findings.columns["ratio"]
+        cells.reject(code, "ratio", ~np.isfinite(logged), "is not a finite number")
+        if (ratio > 0).sum() >= 3 and (median := np.nanmedian(ratio)) < 0.5:
+            problem = f"These ratios have a median of {median:.2g}, and look like logarithms."
+            cells.findings.add("weight-type", problem, column="ratio")
+        return np.where(np.isfinite(logged), logged, 0.0)
+    weight = cells.decimals("weight", "weight")
+    with np.errstate(all="ignore"):
+        slack = _rounding(ratio) / ratio + _rounding(weight) + 0.001 + 0.01 * np.abs(logged)
+        differs = np.isfinite(weight) & (np.abs(weight - logged) > slack)
+    cells.findings.add_rows(
+        code,
+        "weight",
+        differs,
+        lambda row: (
+            f"The weight is {weight[row]:g}, but the logarithm of "
+            f"{cells.findings.columns['ratio']} {ratio[row]:g} is {logged[row]:.4g}."
+        ),
+    )
+    return weight
+
+
+def _rounding(values: np.ndarray) -> np.ndarray:
+    """A little over half a unit in the last decimal place that each value was written with."""
+    error = np.zeros(len(values))
+    for places in (3, 2, 1):
+        error[np.round(values, places) == values] = 0.55 * 10.0**-places
+    return error

@@ -1,0 +1,171 @@
+"""Write weights as a PGS Catalog scoring file, or for plink2's --score."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgsgate.core.errors import Refused
+from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
+from pgsgate.formats.weight_layouts import CATALOG_ID
+
+# Header keys that still hold of the rows as they are written.
+_KEPT = (
+    "pgs_id",
+    "pgs_name",
+    "trait_reported",
+    "trait_mapped",
+    "trait_efo",
+    "weight_type",
+    "pgp_id",
+    "citation",
+    "license",
+)
+_FLAGGED = ("haplotype", "diplotype", "interaction")
+_CHROMOSOMES = pa.array([CHROMOSOME_NAMES.get(n, "") for n in range(max(CHROMOSOME_NAMES) + 1)])
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+_BATCH = 1 << 18
+
+
+@dataclass(frozen=True)
+class Plink2Usage:
+    arguments: tuple[str, ...]  # what to add to plink2's command line
+    left_out: int  # rows that cannot be scored
+
+
+def write_catalog(table: WeightTable, path: StrPath, **more_header: str) -> None:
+    """Format 2.0, compressed by its suffix. Reading it gives the same rows, bit for bit."""
+    rows = table.rows
+    header = {"format_version": "2.0", "pgs_name": table.name}
+    header |= {key: table.header[key] for key in _KEPT if key in table.header}
+    header |= {"genome_build": table.build or "NR", "variants_number": str(len(rows))}
+    lines = ["###PGS CATALOG SCORING FILE"]
+    lines += [f"#{key}={' '.join(text.split())}" for key, text in (header | more_header).items()]
+
+    ids = _text(rows["rsid"])
+    is_rsid = pc.match_substring_regex(ids, CATALOG_ID)
+    weight = rows["weight"].to_numpy()
+    none, one, two = rows[GENOTYPE_WEIGHTS].to_numpy().T
+    by_genotype = np.isnan(weight)
+    dominant = by_genotype & (none == 0) & (one == two)
+    recessive = by_genotype & (none == 0) & (one == 0) & ~dominant
+    per_dosage = by_genotype & ~dominant & ~recessive
+    reason = rows["unscorable"]
+    columns = {
+        "rsID": pc.if_else(is_rsid, ids, ""),
+        "chr_name": _CHROMOSOMES.take(rows["chrom"].to_numpy()),
+        "chr_position": _numbers(rows["position"].to_numpy(), rows["position"].to_numpy() > 0),
+        "effect_allele": _text(rows["effect_allele"]),
+        "other_allele": _text(rows["other_allele"]),
+        "effect_weight": _numbers(np.where(by_genotype, two, weight), ~per_dosage),
+        "is_dominant": _flags(dominant),
+        "is_recessive": _flags(recessive),
+        **{f"dosage_{n}_weight": _numbers(w, per_dosage) for n, w in enumerate((none, one, two))},
+        "allelefrequency_effect": _numbers(rows["frequency"].to_numpy(), True),
+        **{f"is_{kind}": _flags((reason == kind).to_numpy()) for kind in _FLAGGED},
+        "variant_id": pc.if_else(is_rsid, "", ids),
+        "unscorable": pc.if_else(reason.isin(_FLAGGED).to_numpy(), "", _text(reason)),
+    }
+    filled = {
+        name: column
+        for name, column in columns.items()
+        if name == "effect_allele" or pc.max(pc.binary_length(column)).as_py()
+    }
+    if per_dosage.any():
+        filled |= {name: column for name, column in columns.items() if name.startswith("dosage")}
+    _write(Path(path), [*lines, "\t".join(filled)], filled.values())
+
+
+def write_plink2(table: WeightTable, path: StrPath) -> Plink2Usage:
+    """ID, effect allele and weight. The IDs are the table's own where each row has one to itself.
+
+    Otherwise they are made of the position and the sorted alleles, as the returned
+    --set-all-var-ids makes them for the cohort. plink2 does not look at the other strand.
+    """
+    rows = table.rows[table.rows["unscorable"] == ""]
+    if rows["weight"].isna().any():
+        raise Refused(
+            "One plink2 --score file cannot hold dominant, recessive or per-dosage weights.",
+            remedy="Write a PGS Catalog file instead.",
+            file=table.source or None,
+            line=rows["line"][rows["weight"].isna()].iloc[0],
+        )
+    ids, naming = _plink2_ids(rows, table)
+    columns = [ids, _text(rows["effect_allele"]), _numbers(rows["weight"].to_numpy(), True)]
+    _write(Path(path), ["ID\teffect_allele\tweight"], columns)
+    score = ("--score", str(path), "1", "2", "3", "header", "cols=+scoresums")
+    return Plink2Usage((*naming, *score), len(table) - len(rows))
+
+
+def _plink2_ids(rows: pd.DataFrame, table: WeightTable) -> tuple[pa.Array, tuple[str, ...]]:
+    named = rows["rsid"].str.fullmatch(r"\S+").all()
+    placed = (rows["position"] > 0).all()
+    if named and (rows["rsid"].is_unique or not placed):
+        return _text(rows["rsid"]), ()
+    if not placed:
+        raise Refused(
+            "Some rows have only an rsID and others only a position; plink2 needs one kind of ID.",
+            remedy="Write a PGS Catalog file instead.",
+            file=table.source or None,
+        )
+    site = [
+        _CHROMOSOMES.take(rows["chrom"].to_numpy()),
+        _numbers(rows["position"].to_numpy(), True),
+    ]
+    if (rows["other_allele"] == "").any():
+        return pc.binary_join_element_wise(*site, ":"), ("--set-all-var-ids", "@:#")
+    alleles = [_text(rows["effect_allele"]), _text(rows["other_allele"])]
+    ids = pc.binary_join_element_wise(
+        *site, pc.min_element_wise(*alleles), pc.max_element_wise(*alleles), ":"
+    )
+    longest = max(pc.max(pc.binary_length(one)).as_py() or 1 for one in alleles)
+    return ids, (
+        "--set-all-var-ids",
+        "@:#:$1:$2",
+        "--new-id-max-allele-len",
+        str(longest),
+        "missing",
+    )
+
+
+def _text(column: pd.Series) -> pa.Array:
+    text = pa.table({"text": column})["text"].cast(pa.string()).combine_chunks()
+    awkward = pc.match_substring_regex(text, '["\t\r\n]')
+    if not pc.any(awkward).as_py():
+        return text
+    wrapped = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(awkward, wrapped, text)
+
+
+def _numbers(values: np.ndarray, shown: np.ndarray | bool) -> pa.Array:
+    """Arrow writes the shortest text that reads back as the same number."""
+    return (
+        pa.array(values, mask=np.isnan(values) | ~np.asarray(shown)).cast(pa.string()).fill_null("")
+    )
+
+
+def _flags(flags: np.ndarray) -> pa.Array:
+    return pc.if_else(flags, "True", "False") if flags.any() else pa.repeat("", len(flags))
+
+
+def _write(path: Path, head: list[str], columns: Iterable[pa.Array]) -> None:
+    columns = list(columns)
+    with (
+        whole_file(path) as scratch,
+        pa.output_stream(scratch, compression=_COMPRESSIONS.get(path.suffix)) as file,
+    ):
+        file.write("".join(f"{line}\n" for line in head).encode())
+        for start in range(0, len(columns[0]), _BATCH):
+            lines = pc.binary_join_element_wise(*(c[start : start + _BATCH] for c in columns), "\t")
+            file.write(
+                pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[
+                    0
+                ].as_buffer()
+            )
+            file.write(b"\n")

@@ -1,0 +1,156 @@
+"""Read a weight file into one WeightTable for each score that it holds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.faults import Findings
+from pgsgate.core.files import StrPath
+from pgsgate.core.genome import Build
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.text import Cells
+from pgsgate.formats.weight_cells import RoleCells, by_label
+from pgsgate.formats.weight_columns import Asked, ColumnNames, parse_columns
+from pgsgate.formats.weight_header import Positions, choose_positions
+from pgsgate.formats.weight_rows import read_rows
+from pgsgate.formats.weight_source import Source, open_source
+from pgsgate.formats.weight_values import effect_type
+
+MAX_SCORES = 10_000
+_SUFFIXES = re.compile(r"(\.(txt|tsv|csv|parquet|prs|score|gz|bgz|zst))+$", re.I)
+_HARMONIZED = {"hm_chrom": "chrom", "hm_position": "position"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A score as it was read: not yet fit for use until `validators.artifact` has seen it."""
+
+    table: WeightTable
+    findings: Findings
+    layout: str
+    notes: tuple[str, ...]
+
+
+def read_weights(
+    path: StrPath, *, build: Build | None = None, columns: ColumnNames = None
+) -> list[Reading]:
+    """Raises only where the file cannot be read as weights at all."""
+    path, asked = Path(path), parse_columns(columns)
+    source = open_source(path, asked)
+    roles, positions = _locate(source, asked, build)
+    cells = source.read([*dict.fromkeys([*roles.values(), *source.columns.scores])])
+    header = dict(source.header.values)
+    if positions.harmonized:
+        header["positions_from"] = roles["position"]
+    notes = []
+    if "ratio" in roles and "weight" not in roles:
+        header["weight_type"] = f"log({roles['ratio']})"
+        notes.append(f"The weights are the natural logarithm of {roles['ratio']}.")
+    if source.columns.scores:
+        unused = [n for n in source.names if n and n not in {*roles.values(), *cells.columns}]
+        if unused:
+            notes.append(f"Not taken for scores: {', '.join(unused)}.")
+
+    readings = []
+    for name, weight, rows in _scores(path, source, cells, asked.get("score", [])):
+        own = roles | ({"weight": weight} if weight else {})
+        if "test" in own and len(cells):
+            variants = by_label(_select(source, cells, own, None, path).labels("test"), effect_type)
+            if (variants < 0).any():
+                notes.append(f"{(variants < 0).sum():,} rows test a covariate, and are left out.")
+                rows = (variants >= 0) if rows is None else rows & (variants >= 0)
+        selected = _select(source, cells, own, rows, path)
+        _check_file(source, cells, positions, selected.findings)
+        if len(selected):
+            frame = read_rows(selected, harmonized=positions.harmonized)
+        else:
+            frame = WeightTable.from_columns(name, None, line=[]).rows
+        on = positions.build if frame["position"].any() else None
+        table = WeightTable(name, frame, on, str(path), header)
+        readings.append(Reading(table, selected.findings, source.columns.layout, tuple(notes)))
+    return readings
+
+
+def _locate(source: Source, asked: Asked, build: Build | None) -> tuple[dict[str, str], Positions]:
+    """The roles, with only one set of positions left among them."""
+    roles = dict(source.columns.roles)
+    positions = choose_positions(
+        source.header,
+        build,
+        original={"chrom", "position"} <= set(roles),
+        harmonized=set(_HARMONIZED) <= set(roles) and "position" not in asked,
+    )
+    if positions.harmonized:
+        return {_HARMONIZED.get(r, r): name for r, name in roles.items()}, positions
+    return {role: name for role, name in roles.items() if not role.startswith("hm_")}, positions
+
+
+def _scores(
+    path: Path, source: Source, cells: Cells, wanted: list[str]
+) -> Iterator[tuple[str, str | None, np.ndarray | None]]:
+    """Each score's name, its own column of weights if it has one, and its rows (None: all)."""
+    values, accession = source.header.values, source.columns.roles.get("accession")
+    if source.columns.scores:
+        names = list(source.columns.scores)
+    elif accession and len(cells):
+        names = pc.unique(cells[accession].cast(pa.string())).to_pylist()
+    else:
+        accession = None
+        names = [values.get("pgs_id") or values.get("pgs_name") or _SUFFIXES.sub("", path.name)]
+    for name in wanted:
+        if name not in names:
+            raise InputError(
+                f"It holds no score named {name!r}.",
+                remedy=f"Choose from: {', '.join(names[:30])}.",
+                file=path,
+            )
+    if len(wanted or names) > MAX_SCORES:
+        raise InputError(
+            f"It holds {len(names):,} scores, and the limit is {MAX_SCORES:,}.",
+            remedy="Choose with --columns score=NAME.",
+            file=path,
+        )
+    for name in wanted or names:
+        if source.columns.scores:
+            yield name, name, _has_weight(cells[name]) if len(names) > 1 else None
+        elif accession and len(names) > 1:
+            yield name, None, pc.equal(cells[accession].cast(pa.string()), name).to_numpy()
+        else:
+            yield name or path.name, None, None
+
+
+def _has_weight(column: pa.ChunkedArray) -> np.ndarray | None:
+    """Side by side, scores fill in the variants that they lack with nothing or with zero."""
+    text = column.cast(pa.string()).fill_null("")
+    filler = pc.match_substring_regex(text, r"^(NA|[-+]?0*[.,]?0*([eE][-+]?0+)?)$").to_numpy()
+    return None if filler.all() else ~filler
+
+
+def _select(
+    source: Source, cells: Cells, roles: dict[str, str], rows: np.ndarray | None, path: Path
+) -> RoleCells:
+    columns, lines = {role: cells[name] for role, name in roles.items()}, cells.lines
+    if rows is not None:
+        columns, lines = {role: c.filter(rows) for role, c in columns.items()}, lines[rows]
+    return RoleCells(columns, source.delimiter, Findings(str(path), lines, dict(roles)))
+
+
+def _check_file(source: Source, cells: Cells, positions: Positions, findings: Findings) -> None:
+    if positions.problem:
+        findings.add("build", positions.problem, line=positions.line)
+    for line, width in cells.uneven.items():
+        problem = f"The row has {width} cells and the header has {len(source.names)}."
+        findings.add("cell-count", problem, line=line)
+    declared = source.header.values.get("variants_number")
+    if declared and re.sub(r"\.0$|[,. ]", "", declared).lstrip("0") != str(len(cells) or ""):
+        findings.add(
+            "row-count",
+            f"The header declares {declared[:20]} variants, and the file has {len(cells)} rows.",
+            line=source.header.lines.get("variants_number"),
+        )

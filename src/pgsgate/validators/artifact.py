@@ -1,0 +1,126 @@
+"""Every check of a weight table, in one pass, and what waiving one does to the table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgsgate.core.faults import DROP_FREQUENCIES, KINDS, SKIP_ROWS, Fault, Findings, quoted
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.weight_cells import choose, relabelled
+from pgsgate.formats.weight_layouts import CATALOG_ID
+from pgsgate.validators.artifact_duplicates import check_duplicates
+from pgsgate.validators.artifact_rules import rules, scorable
+from pgsgate.validators.artifact_scale import check_scale
+from pgsgate.validators.reference import Reference
+from pgsgate.validators.reference_check import check_reference
+
+
+@dataclass(frozen=True)
+class Inspection:
+    table: WeightTable  # with the waivers applied; fit for use only if every fault is waived
+    faults: list[Fault]
+    notes: list[str]
+
+
+def check_table(table: WeightTable) -> list[Fault]:
+    """The faults of a table made in memory, less those that it records as waived."""
+    findings = Findings(table.source or None, np.asarray(table.rows.get("line", ())))
+    faults = inspect(table, findings, allow=table.waived).faults
+    if table.build is None and np.any(table.rows.get("position", 0)):
+        problem = "The table has positions and no build."
+        faults.append(Fault(code="build", problem=problem, remedy=KINDS["build"].remedy))
+    return [fault for fault in faults if not (fault.waived and KINDS[fault.code].waiver)]
+
+
+def inspect(
+    table: WeightTable,
+    findings: Findings,
+    *,
+    allow: Sequence[str] = (),
+    reference: Reference | None = None,
+    pandera: bool = True,
+) -> Inspection:
+    """Add to the `findings` of the reader, and apply the waivers.
+
+    `pandera=False` applies the same rules without its import, which takes as long as scoring a
+    cohort. It is for tables straight from the reader, whose columns are right by construction.
+    """
+    rows, to_apply, notes = table.rows, rules(table.build), []
+    if not len(rows):
+        findings.add("no-rows", "It has no rows of weights.")
+        return Inspection(table, findings.faults(), notes)
+    if pandera:
+        from pgsgate.validators import schema
+
+        if problems := schema.shape_problems(rows):
+            for problem in problems:
+                findings.add("schema", problem)
+            return Inspection(table, findings.faults(), notes)
+        to_apply = schema.broken_rules(rows, to_apply)
+    for rule in to_apply:
+        findings.add_rows(
+            rule.code,
+            rule.column,
+            rule.broken(rows),
+            lambda row, problem=rule.problem: problem(rows.iloc[row]),  # type: ignore[misc]
+        )
+    check_scale(table, findings)
+    _check_locations(table, findings)
+    skipping = [code for code, kind in KINDS.items() if kind.waiver == SKIP_ROWS]
+    usable = scorable(rows) & ~findings.rows_with(*skipping)
+    duplicated = check_duplicates(rows, usable, findings)
+    if reference is not None:
+        notes.append(check_reference(table, usable, reference, findings))
+    faults = findings.faults(allow)
+    return Inspection(_waive(table, faults, findings, duplicated), faults, notes)
+
+
+def _check_locations(table: WeightTable, findings: Findings) -> None:
+    rows = table.rows
+    placed = (rows["position"].to_numpy() > 0) & (rows["chrom"].to_numpy() > 0)
+    nameless = not placed.any() and (rows["rsid"] == "").all()
+    reasons = set(rows["unscorable"].unique()) if not placed.any() else set()
+    # A score made of haplotypes alone is sound, though no cohort will cover it.
+    if (nameless and not reasons <= {"haplotype", "diplotype", "interaction"}) or (
+        reasons == {"not harmonized"}
+    ):
+        findings.add("no-location", "No row has a position or an rsID that can be used.")
+    if "format_version" in table.header and findings.columns.get("id", "").lower() == "rsid":
+        ids = pa.chunked_array(pa.array(rows["rsid"]))
+        is_rs = pc.and_(pc.starts_with(ids, "rs"), pc.ascii_is_decimal(_after_two(ids))).to_numpy()
+        # A column of other names altogether is the author's choice; a few among rsIDs are slips.
+        if is_rs.mean() > 0.5 and not is_rs.all():
+            odd = np.zeros(len(rows), bool)
+            odd[~is_rs] = ~pc.match_substring_regex(ids.filter(~is_rs), CATALOG_ID).to_numpy()
+            findings.add_rows(
+                "rsid",
+                "id",
+                odd & scorable(rows),
+                lambda row: f"{quoted(ids[row].as_py())} is not an rsID.",
+            )
+
+
+def _after_two(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.binary_replace_slice(text, 0, 2, "")
+
+
+def _waive(
+    table: WeightTable, faults: list[Fault], findings: Findings, duplicated: np.ndarray
+) -> WeightTable:
+    """A waiver never makes a doubtful row count: the row is set aside, against coverage."""
+    waived = sorted({fault.code for fault in faults if fault.waived})
+    if not waived:
+        return table
+    rows = table.rows
+    for code in waived:
+        if KINDS[code].waiver == DROP_FREQUENCIES:
+            # Percentages under 1 look like shares, so none of the column can be trusted.
+            rows = rows.assign(frequency=np.nan)
+        elif KINDS[code].waiver == SKIP_ROWS:
+            wrong = duplicated if code == "duplicate" else findings.rows_with(code)
+            reason = relabelled(np.zeros(len(rows), int), [f"waived {code}"])
+            rows = rows.assign(unscorable=choose(wrong, reason, rows["unscorable"].array))
+    return replace(table, rows=rows, waived=tuple(sorted({*waived, *table.waived})))

@@ -1,0 +1,118 @@
+"""What each row of a WeightTable must satisfy. Alleles are judged once for each category."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.faults import quoted
+from pgsgate.core.genome import CHROMOSOME_NAMES, MT, Build
+from pgsgate.core.lengths import LENGTHS
+from pgsgate.core.weights import GENOTYPE_WEIGHTS
+from pgsgate.formats.weight_cells import by_label
+
+# Squares and sums of anything larger overflow.
+_LARGEST_WEIGHT = 1e100
+_BASES = re.compile("[ACGT]+")
+_CODES = {"", "1", "2", "3", "4"}
+_HG19_MITOCHONDRION = 16_571  # two bases longer than GRCh37's
+
+
+class Rule(NamedTuple):
+    code: str
+    column: str
+    broken: Callable[[pd.DataFrame], np.ndarray]  # by row
+    problem: Callable[[pd.Series], str]  # of one row
+
+
+def scorable(rows: pd.DataFrame) -> np.ndarray:
+    return by_label(rows["unscorable"].array, lambda reason: not reason)
+
+
+def is_number_coded(rows: pd.DataFrame) -> bool:
+    """PLINK files may call alleles 1 to 4 throughout. Those match only a cohort coded alike."""
+    labels = [rows[column].array for column in ("effect_allele", "other_allele")]
+    return len(rows) > 0 and all(by_label(one, _CODES.__contains__).all() for one in labels)
+
+
+def rules(build: Build | None) -> list[Rule]:
+    ends = np.full(256, np.iinfo(np.int64).max)
+    for chrom in CHROMOSOME_NAMES:
+        ends[chrom] = max(LENGTHS[one][chrom] for one in ([build] if build else LENGTHS))
+    ends[MT] = _HG19_MITOCHONDRION
+    return [
+        *map(_weight_rule, ["weight", *GENOTYPE_WEIGHTS]),
+        *map(_allele_rule, ["effect_allele", "other_allele"]),
+        Rule(
+            "identical-alleles",
+            "other_allele",
+            _identical,
+            lambda row: f"The effect allele and the other are both {quoted(row.other_allele)}.",
+        ),
+        Rule(
+            "chromosome",
+            "chrom",
+            lambda rows: ~np.isin(rows["chrom"].to_numpy(), [0, *CHROMOSOME_NAMES], kind="table"),
+            lambda row: f"{row.chrom} is not a chromosome.",
+        ),
+        Rule(
+            "position",
+            "position",
+            lambda rows: rows["position"].to_numpy() < 0,
+            lambda row: f"{row.position} is not a position.",
+        ),
+        Rule(
+            "position-range",
+            "position",
+            lambda rows: (rows["position"] > ends[rows["chrom"]]).to_numpy() & scorable(rows),
+            lambda row: (
+                f"Position {row.position} is past the end of chromosome "
+                f"{CHROMOSOME_NAMES[row.chrom]}, which has {ends[row.chrom]} bases "
+                f"{f'in {build}' if build else 'at most'}."
+            ),
+        ),
+        Rule(
+            "frequency",
+            "frequency",
+            lambda rows: ((rows["frequency"] < 0) | (rows["frequency"] > 1)).to_numpy(),
+            lambda row: f"The frequency {row.frequency:g} is outside 0 to 1.",
+        ),
+    ]
+
+
+def _weight_rule(column: str) -> Rule:
+    def broken(rows: pd.DataFrame) -> np.ndarray:
+        wrong = ~(np.abs(rows[column].to_numpy()) < _LARGEST_WEIGHT)
+        additive = ~np.isnan(rows["weight"].to_numpy())
+        if additive.all():
+            return wrong & (column == "weight")
+        by_genotype = ~additive & rows[GENOTYPE_WEIGHTS].notna().to_numpy().any(axis=1)
+        return wrong & (~by_genotype if column == "weight" else by_genotype)
+
+    def problem(row: pd.Series) -> str:
+        if np.isnan(row[column]):
+            return "The weight is missing or NaN."
+        return f"The weight is {row[column]:g}, which no sum can hold."
+
+    return Rule("weight", column, broken, problem)
+
+
+def _allele_rule(column: str) -> Rule:
+    def broken(rows: pd.DataFrame) -> np.ndarray:
+        def is_wrong(allele: str) -> bool:
+            return not _BASES.fullmatch(allele) if allele else column == "effect_allele"
+
+        wrong = by_label(rows[column].array, is_wrong)
+        if wrong.any() and is_number_coded(rows):
+            wrong &= (rows[column] == "").to_numpy()
+        return wrong & scorable(rows)
+
+    return Rule("allele", column, broken, lambda row: f"{quoted(row[column])} is not an allele.")
+
+
+def _identical(rows: pd.DataFrame) -> np.ndarray:
+    effect, other = rows["effect_allele"].array, rows["other_allele"].array
+    same = other.categories.get_indexer(effect.categories)[effect.codes] == other.codes
+    return same & by_label(other, bool) & scorable(rows)

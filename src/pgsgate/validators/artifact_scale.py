@@ -1,0 +1,56 @@
+"""Whether the weights, taken together, are on a scale that can be summed."""
+
+import re
+
+import numpy as np
+
+from pgsgate.core.faults import Findings
+from pgsgate.core.weights import WeightTable
+
+_RATIO_TYPE = re.compile(r"(or|hr|rr|(odds|hazards?|risk)[ _]?ratios?)( ?\((or|hr|rr)\))?", re.I)
+
+
+def check_scale(table: WeightTable, findings: Findings) -> None:
+    rows = table.rows
+    weight = rows["weight"].to_numpy()
+    if np.isnan(weight).any():
+        none, one, two = table.genotype_weights().T
+        with np.errstate(invalid="ignore", over="ignore"):
+            weight = np.where(np.isnan(weight), np.where(two == none, one, two) - none, weight)
+    weight = weight[np.isfinite(weight)]
+    if not len(weight):
+        return
+    declared = table.header.get("weight_type", "")
+    if not weight.any():
+        findings.add("zero-weights", "Every weight is zero.", column="weight")
+    elif looks_like_ratios(weight, declared=bool(_RATIO_TYPE.fullmatch(declared))):
+        findings.add(
+            "unlogged-ratios",
+            f"The weights look like odds or hazard ratios: none is negative, and their median is "
+            f"{np.median(weight[weight > 0]):.3g}.",
+            column="weight",
+        )
+    elif _RATIO_TYPE.fullmatch(declared):
+        findings.add(
+            "weight-type",
+            f"The header says weight_type={declared}, but the weights run from {weight.min():.3g} "
+            f"to {weight.max():.3g}, as logarithms do.",
+            column="weight",
+        )
+
+
+def looks_like_ratios(weight: np.ndarray, *, declared: bool) -> bool:
+    """Ratios are positive and crowd round 1.
+
+    Betas turned to the risk allele are positive too, but crowd near 0. Allele counts and points
+    are whole numbers. Fewer than three weights show nothing, unless the header calls them ratios.
+    """
+    if (weight < 0).any():
+        return False
+    weight = weight[weight > 0]
+    median = np.median(weight)
+    if declared:
+        return bool(median > 0.7)
+    near_one = ((weight > 0.6) & (weight < 2)).mean()
+    whole = (weight == np.round(weight)).all()
+    return bool(len(weight) >= 3 and not whole and 0.8 <= median <= 1.6 and near_one >= 0.7)

@@ -1,0 +1,128 @@
+"""Find every fault in weight files."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.faults import Fault, parse_allow
+from pgsgate.core.files import StrPath
+from pgsgate.core.genome import Build, parse_build
+from pgsgate.core.record import InMemory, Record
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.weight_columns import ColumnNames, parse_columns
+from pgsgate.formats.weights import Reading
+from pgsgate.validators.artifact import inspect
+from pgsgate.validators.artifact_rules import is_number_coded
+from pgsgate.validators.reference import Reference
+from pgsgate.workflows.sources import lacks_build, read_source
+
+_LINES_SHOWN = 10
+
+
+class Unscorable(Record):
+    """Rows that no genotypes can score. They are no fault, and count against coverage."""
+
+    reason: str
+    rows: int
+    lines: tuple[int, ...]  # the first few
+
+
+class CheckedScore(Record):
+    file: str
+    name: str
+    ok: bool
+    faults: tuple[Fault, ...]  # the first few of each code; `Fault.total` counts them all
+    layout: str | None = None
+    build: Build | None = None
+    rows: int = 0
+    columns: dict[str, str] = {}  # role: the file's name for it
+    unscorable: tuple[Unscorable, ...] = ()
+    notes: tuple[str, ...] = ()
+    table: InMemory[WeightTable | None] = None  # only if ok
+
+
+class CheckResult(Record):
+    ok: bool
+    scores: tuple[CheckedScore, ...]
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Of all the scores, waived or not. One that several scores share is listed once."""
+        return list(dict.fromkeys(fault for score in self.scores for fault in score.faults))
+
+
+def check(
+    weights: StrPath | Iterable[StrPath],
+    *,
+    build: str | None = None,
+    allow: Iterable[str] = (),
+    columns: ColumnNames = None,
+    reference: StrPath | None = None,
+    registry: str | None = None,
+) -> CheckResult:
+    """Check weight files or registered versions. Faults are returned, not raised: look at `.ok`.
+
+    `reference` is a FASTA to hold the alleles against. A file that cannot be read at all gets
+    the fault `unreadable`, unless that is so of every file: then the first error is raised.
+    """
+    sources = [weights] if isinstance(weights, str | PathLike) else list(weights)
+    if not sources:
+        raise InputError("No weights were given.", remedy="Name at least one file.")
+    allowed, on = parse_allow(allow), parse_build(build) if build else None
+    asked, genome = parse_columns(columns), Reference(reference) if reference else None
+    scores, errors = [], []
+    for source in sources:
+        try:
+            readings = read_source(source, build=on, columns=asked, registry=registry)
+        except InputError as error:
+            errors.append(error)
+            scores.append(_unreadable(str(source), error))
+        else:
+            scores += [_checked(reading, allowed, genome) for reading in readings]
+    if len(errors) == len(sources):
+        raise errors[0]
+    return CheckResult(ok=all(score.ok for score in scores), scores=tuple(scores))
+
+
+def _checked(reading: Reading, allow: tuple[str, ...], genome: Reference | None) -> CheckedScore:
+    waived = (*allow, *reading.table.waived)
+    found = inspect(reading.table, reading.findings, allow=waived, reference=genome)
+    table, notes = found.table, [*reading.notes, *found.notes]
+    if "positions_from" in table.header:
+        notes.append(f"Positions are the harmonized ones, in {table.header['positions_from']}.")
+    if lacks_build(table) and not any(fault.code == "build" for fault in found.faults):
+        notes.append("No build is stated: scoring or registering it will need --build.")
+    if is_number_coded(table.rows):
+        notes.append("Alleles are numbers, which match only genotypes that are coded the same way.")
+    if "license" in table.header:
+        notes.append(f"License: {table.header['license']}")
+    aside = table.rows.loc[table.rows["unscorable"] != "", ["unscorable", "line"]]
+    ok = all(fault.waived for fault in found.faults)
+    return CheckedScore(
+        file=table.source,
+        name=table.name,
+        ok=ok,
+        faults=tuple(found.faults),
+        layout=reading.layout,
+        build=table.build,
+        rows=len(table),
+        columns=reading.findings.columns,
+        unscorable=tuple(
+            Unscorable(reason=reason, rows=len(lines), lines=lines.head(_LINES_SHOWN).tolist())
+            for reason, lines in aside.groupby("unscorable", observed=True)["line"]
+        ),
+        notes=tuple(notes),
+        table=table if ok else None,
+    )
+
+
+def _unreadable(source: str, error: InputError) -> CheckedScore:
+    fault = Fault(
+        code="unreadable",
+        problem=error.problem,
+        remedy=error.remedy,
+        file=source,
+        line=error.line,
+        column=error.column,
+    )
+    return CheckedScore(file=source, name=source, ok=False, faults=(fault,))
