@@ -1,8 +1,11 @@
 """Weights and cohorts written as short strings, and a cohort that is only a variant list."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from pgsgate.core.lengths import LENGTHS
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.reader import VARIANT_COLUMNS, site_keys
 
@@ -56,3 +59,21 @@ def finder(variants):
         return variants[here | variants["id"].isin(wanted.ids)].reset_index(drop=True)
 
     return find
+
+
+def ensembl_chain(shared, source="GRCh37"):
+    (path,) = (shared / "data/chains/ensembl").glob(f"{source}_to_*")
+    return path
+
+
+def chain_file(*blocks):
+    """GRCh37 to GRCh38. A block is (chrom, start, size, to chrom, to start, strand), 0-based."""
+    text = ""
+    for chrom, start, size, to_chrom, to_start, strand in blocks:
+        length = LENGTHS["GRCh38"].get(to_chrom, 100_000)
+        to = to_start if strand == "+" else length - to_start - size
+        text += f"chain 1 {chrom} {LENGTHS['GRCh37'][chrom]} + {start} {start + size} "
+        text += f"{to_chrom} {length} {strand} {to} {to + size}\n{size}\n\n"
+    path = Path("made-up.chain")
+    path.write_text(text)
+    return path

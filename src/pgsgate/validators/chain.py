@@ -119,7 +119,7 @@ def _parse(path: Path) -> list[LiftOverChain]:
             continue
         start = stream.tell() - len(line)
         try:
-            chains.append(LiftOverChain(line, stream))
+            chains.append(_within_bounds(LiftOverChain(line, stream)))
         except Exception as error:  # pyliftover raises nothing more specific
             raise InputError(
                 "This is not a whole, valid chain.",
@@ -130,6 +130,16 @@ def _parse(path: Path) -> list[LiftOverChain]:
     if not chains:
         raise InputError("It holds no chains.", remedy=_REMEDY, file=path)
     return chains
+
+
+def _within_bounds(chain: LiftOverChain) -> LiftOverChain:
+    source, target = chain.source_size, chain.target_size
+    if max(source, target) >= 1 << 31 or not all(
+        0 <= start <= end <= source and 0 <= to <= target - (end - start)
+        for start, end, to in chain.blocks
+    ):
+        raise ValueError("a block lies outside its chromosome")
+    return chain
 
 
 def _build_of(sizes: dict[str, int], path: Path) -> Build:

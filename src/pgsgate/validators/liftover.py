@@ -48,6 +48,12 @@ def to_build(
     """
     if table.build in (None, build) or not table.rows["position"].any():
         return table
+    if reference is not None and reference.build == table.build:
+        raise InputError(
+            f"It is {table.build}, the build that the weights are leaving.",
+            remedy=f"Give the FASTA of {build}.",
+            file=reference.path,
+        )
     lifter = read_chain(chain or _default_chain(table, build), build)
     header = {
         **table.header,
@@ -160,14 +166,10 @@ def _place_indels(
     at: np.ndarray, hits: Hits, effect: pd.Categorical, other: pd.Categorical, reference: Reference
 ) -> Iterator[tuple[int, int, str, str]]:
     """(row, position, effect, other) for those that need the reference, and that it can place."""
-
-    def sequence(chrom: int, start: int, length: int) -> str:
-        return reference.bases(chrom, np.arange(start, start + length)).tobytes().decode()
-
     for row, one, two in zip(at, effect[at].tolist(), other[at].tolist(), strict=True):
         minus = bool(hits.minus[row])
         standard = one[-1] != two[-1] and min(len(one), len(two)) == 1
         if minus or not standard:
-            on_chromosome = partial(sequence, int(hits.chrom[row]))
+            on_chromosome = partial(reference.sequence, int(hits.chrom[row]))
             if found := place(int(hits.position[row]), one, two, minus, on_chromosome):
                 yield row, *found
