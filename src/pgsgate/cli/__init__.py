@@ -10,9 +10,11 @@ from pgsgate import __version__
 COMMANDS: dict[str, str] = {
     "approve": "signoff",
     "check": "check",
+    "evaluate": "evaluate",
     "history": "browse",
     "init": "init",
     "list": "browse",
+    "phenotype": "phenotype",
     "promote": "release",
     "register": "register",
     "reject": "signoff",

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pgsgate.cli import frame
+from pgsgate.cli.terminal import say
+
+if TYPE_CHECKING:
+    from pgsgate.workflows.release import Released
+
+_COMMIT = "commit pgsgate.lock to git"
+
+
+@frame.command("promote", example="pgsgate promote breast-cancer/2")
+@click.argument("version")
+@frame.registry_option
+def promote(version: str, registry: str | None) -> None:
+    """Put a version in production, if it passes the gate and has its approvals."""
+    from pgsgate.workflows.release import promote
+
+    frame.finish(promote(version, registry=registry), _render, next_step=_COMMIT)
+
+
+@frame.command("rollback", example='pgsgate rollback breast-cancer --reason "Reports look wrong"')
+@click.argument("name")
+@click.option("--reason", help="Kept in the log.")
+@frame.registry_option
+def rollback(name: str, reason: str | None, registry: str | None) -> None:
+    """Return at once to the previous release."""
+    from pgsgate.workflows.release import rollback
+
+    frame.finish(rollback(name, reason=reason, registry=registry), _render, next_step=_COMMIT)
+
+
+def _render(result: Released) -> None:
+    if result.previous == result.version:
+        say(f"{result.reference} is already in production.")
+        return
+    replaced = f", in place of {result.name}/{result.previous}" if result.previous else ""
+    say(f"{result.reference} is in production{replaced}.", status="pass")

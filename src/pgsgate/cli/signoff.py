@@ -1,0 +1,102 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pgsgate.cli import frame
+from pgsgate.cli.browse import next_for, render_version
+from pgsgate.cli.terminal import say
+from pgsgate.core.errors import Refused
+
+if TYPE_CHECKING:
+    from pgsgate.registry.log import Act
+    from pgsgate.workflows.browse import VersionReport
+    from pgsgate.workflows.signoff import Signed
+
+
+def _signed(*, needs_reason: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    options = [
+        click.argument("version"),
+        click.option("--key", type=frame.PATH, required=True, help="Your SSH key."),
+        click.option("--reason", required=needs_reason, help="Signed, and kept in the log."),
+        click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation."),
+        frame.registry_option,
+    ]
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+@frame.command("approve", example="pgsgate approve breast-cancer/2 --key ~/.ssh/id_ed25519")
+@_signed(needs_reason=False)
+def approve(**options: Any) -> None:
+    """Sign a version, its evidence and the policy, as fit for release."""
+    _run("approve", **options)
+
+
+@frame.command("reject", example='pgsgate reject breast-cancer/2 --key KEY --reason "Wrong trait"')
+@_signed()
+def reject(**options: Any) -> None:
+    """Bar a version from production, until you approve it."""
+    _run("reject", **options)
+
+
+@frame.command(
+    "waive", example='pgsgate waive breast-cancer/2 --check claim --key KEY --reason "Older cases"'
+)
+@_signed()
+@click.option("--check", required=True, help="As the verdict names it, such as calibration-slope.")
+def waive(**options: Any) -> None:
+    """Let one check not block a version, for its present evidence."""
+    _run("waive", **options)
+
+
+@frame.command(
+    "withdraw",
+    example='pgsgate withdraw breast-cancer/2 --evidence biobank-a --key KEY --reason "Wrong IDs"',
+)
+@_signed()
+@click.option("--evidence", help="Its cohort, or the start of its digest, if there are several.")
+def withdraw(**options: Any) -> None:
+    """Stop a piece of evidence from counting. It stays on record."""
+    _run("withdraw", **options)
+
+
+def _run(action: str, *, yes: bool, **options: Any) -> None:
+    from pgsgate.workflows import signoff
+
+    def confirm(report: VersionReport, act: Act) -> None:
+        with redirect_stdout(sys.stderr):
+            render_version(report)
+            say(f"\nYou are signing: {action} {report.reference}")
+            signed = act.model_dump(exclude_none=True)
+            for name in ("model_digest", "evidence_digest", "policy_digest", "check", "reason"):
+                if name in signed:
+                    say(f"  {name.removesuffix('_digest'):9}{signed[name]}")
+        if sys.stdin.isatty() and not yes and not click.confirm("Sign?", err=True):
+            raise Refused("Nothing was signed.")
+
+    result = getattr(signoff, action)(confirm=confirm, **options)
+    step = next_for(result.reference, result.obstacles)
+    if action == "reject":
+        step = f"pgsgate rollback {result.signed.name}, if it is in production"
+    frame.finish(result, _render, next_step=step)
+
+
+def _render(result: Signed) -> None:
+    done = {
+        "approve": "approved",
+        "reject": "rejected",
+        "waive": f"waived {result.signed.check} for",
+        "withdraw": f"withdrew evidence {(result.signed.evidence_digest or '')[:12]} of",
+    }[result.signed.action]
+    count = f"{len(result.decisions.approved_by)} of {result.decisions.approvals_needed}"
+    say(f"{result.reviewer} {done} {result.reference}. Approvals: {count}.")

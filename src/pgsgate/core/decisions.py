@@ -1,0 +1,40 @@
+"""Who registered a version, and what reviewers have said about it."""
+
+from typing import Literal
+
+from pgsgate.core.record import Record
+
+
+class Author(Record):
+    name: str  # the git or login name, which anybody can set
+    email: str | None = None
+    key: str | None = None  # the fingerprint of the key that signed the registration
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.key or 'unverified'})"
+
+
+class Decision(Record):
+    """One signed act of a reviewer."""
+
+    action: Literal["approve", "reject", "waive", "withdraw"]
+    entry: int  # its number in the log
+    time: str  # ISO 8601, UTC
+    reviewer: str
+    key: str  # fingerprint
+    reason: str | None = None
+    check: str | None = None  # the one waived
+    evidence_digest: str | None = None  # the evidence withdrawn
+    lapsed: str | None = None  # why it no longer counts; None while it does
+
+
+class Decisions(Record):
+    """Everything signed about one version, oldest first."""
+
+    author: Author
+    approvals_needed: int
+    approved_by: tuple[str, ...] = ()  # distinct reviewers whose approval counts
+    approvals: tuple[Decision, ...] = ()
+    rejections: tuple[Decision, ...] = ()
+    waivers: tuple[Decision, ...] = ()
+    withdrawals: tuple[Decision, ...] = ()

@@ -1,0 +1,142 @@
+"""A registry with no server: MLflow's SQLite database, and a folder of artifacts beside it.
+
+MLflow makes every change. Reading takes a few plain queries instead, as importing MLflow takes
+ten times as long as the rest of a command that only reads.
+"""
+
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import whole_file
+from pgsgate.registry.mlflow_import import quiet_mlflow
+from pgsgate.registry.store import ALIAS, LOG_EXPERIMENT, LOG_TAG, Store, StoredRun, StoredVersion
+from pgsgate.registry.trust import exclusive
+
+# MLflow would store absolute paths, which break when the folder is moved or copied.
+ARTIFACT_ROOT = "pgsgate:/"
+
+
+def artifact_folder(database: Path) -> Path:
+    return database.parent / "artifacts"
+
+
+class DatabaseStore(Store):
+    """Any database that MLflow can open, with artifacts in a local folder."""
+
+    remedy = "Check the free space and the permissions, or restore it from a backup."
+    artifact_root = ARTIFACT_ROOT
+
+    def __init__(self, address: str, uri: str, artifacts: Path) -> None:
+        self.address, self._uri, self.artifacts = address, uri, artifacts
+
+    def _connect(self) -> tuple[Any, Any]:
+        return open_database(self._uri)
+
+    def read_file(self, path: str) -> bytes | None:
+        with self.failing_clearly():
+            file = self.artifacts / path
+            return file.read_bytes() if file.is_file() else None
+
+    def write_file(self, path: str, content: bytes) -> None:
+        try:
+            with whole_file(self.artifacts / path) as scratch:
+                scratch.write_bytes(content)
+        except InputError as error:
+            raise OSError(error.problem) from error
+
+    def list_files(self, folder: str) -> list[str]:
+        return [path.name for path in (self.artifacts / folder).glob("*")]
+
+
+def open_database(uri: str) -> tuple[Any, Any]:
+    from mlflow.store.model_registry import sqlalchemy_store as models
+    from mlflow.store.tracking import sqlalchemy_store as runs
+
+    with quiet_mlflow():
+        kinds = runs.SqlAlchemyStore, models.SqlAlchemyStore
+        # MLflow keeps connections for ever, and the file may have been replaced since.
+        for kind in kinds:
+            kind._get_or_create_engine(uri).dispose(close=False)
+        return runs.SqlAlchemyStore(uri, ARTIFACT_ROOT), models.SqlAlchemyStore(uri)
+
+
+def sqlite_uri(database: Path) -> str:
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(database)).render_as_string()
+
+
+class EmbeddedStore(DatabaseStore):
+    def __init__(self, database: Path) -> None:
+        self.database = database
+        self.address, self.artifacts = str(database), artifact_folder(database)
+
+    def _connect(self) -> tuple[Any, Any]:
+        if not self.database.exists():
+            self._create()
+        return open_database(sqlite_uri(self.database))
+
+    def _create(self) -> None:
+        """MLflow's migrations survive neither a second process nor a kill, so they run aside."""
+        from mlflow.store.db.utils import _initialize_tables
+        from mlflow.store.tracking import sqlalchemy_store  # noqa: F401 (declares the tables)
+        from sqlalchemy import StaticPool, create_engine
+
+        with exclusive(self.database.parent), quiet_mlflow():
+            if self.database.exists():
+                return
+            # In memory: on disk, each of some hundred schema changes would wait for a sync.
+            with closing(sqlite3.connect(":memory:")) as memory:
+                engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool)
+                _initialize_tables(engine)
+                try:
+                    with whole_file(self.database) as scratch:
+                        scratch.write_bytes(memory.serialize())
+                except InputError as error:
+                    raise OSError(error.problem) from error
+
+    def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+        if not self.database.exists():
+            return []
+        # Not read-only: whoever comes first after a crash must roll the journal back.
+        uri = f"{self.database.as_uri()}?mode=rw"
+        with self.failing_clearly(), closing(sqlite3.connect(uri, uri=True, timeout=30)) as db:
+            return db.execute(query, values).fetchall()
+
+    def log_run(self) -> str | None:
+        rows = self._rows(
+            "SELECT value FROM experiment_tags JOIN experiments USING (experiment_id) "
+            "WHERE name = ? AND key = ?",
+            LOG_EXPERIMENT,
+            LOG_TAG,
+        )
+        return rows[0][0] if rows else None
+
+    def _parameters(self, run: str) -> Mapping[str, str]:
+        return dict(self._rows("SELECT key, value FROM params WHERE run_uuid = ?", run))
+
+    def run(self, run: str) -> StoredRun | None:
+        rows = self._rows(
+            "SELECT artifact_uri, lifecycle_stage != 'active' FROM runs WHERE run_uuid = ?", run
+        )
+        return StoredRun(rows[0][0], bool(rows[0][1])) if rows else None
+
+    def version(self, name: str, number: int) -> StoredVersion | None:
+        rows = self._rows(
+            "SELECT run_id, coalesce(storage_location, source), current_stage FROM model_versions "
+            "WHERE name = ? AND version = ? AND current_stage != 'Deleted_Internal'",
+            name,
+            number,
+        )
+        return StoredVersion(*rows[0]) if rows else None
+
+    def alias(self, name: str) -> int | None:
+        return self.aliases().get(name)
+
+    def aliases(self) -> dict[str, int]:
+        query = "SELECT name, version FROM registered_model_aliases WHERE alias = ?"
+        return dict(self._rows(query, ALIAS))

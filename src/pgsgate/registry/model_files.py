@@ -1,0 +1,176 @@
+"""A model as files: JSON and Parquet, and the MLmodel file that tells MLflow how to load them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath
+from pgsgate.core.genome import Build
+from pgsgate.core.model import ModelSpec, PgsModel
+from pgsgate.core.record import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MANIFEST = "model.json"
+MOST_ROWS = 50_000_000
+_MOST_COLUMNS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    name: str
+    number: int
+    digest: str
+    model: PgsModel = field(repr=False)
+    in_production: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.number}"
+
+
+class StoredWeights(Record):
+    file: str
+    name: str
+    rows: int
+    build: Build | None
+    source: str = ""
+    header: dict[str, str] = {}
+    waived: tuple[str, ...] = ()
+
+
+class Manifest(Record):
+    format_version: Literal[1] = 1
+    digest: str
+    spec: ModelSpec
+    weights: dict[str, StoredWeights]  # by component
+    tables: dict[str, str] = {}  # name: file
+
+    @property
+    def files(self) -> list[str]:
+        return [*(weights.file for weights in self.weights.values()), *self.tables.values()]
+
+
+def to_files(model: PgsModel, digest: str) -> dict[str, bytes]:
+    """File names are numbered: a component's or table's own name never becomes a path."""
+    files, weights, tables = {}, {}, {}
+    for number, (component, table) in enumerate(model.weights.items(), 1):
+        file = "weights.parquet" if number == 1 else f"weights-{number}.parquet"
+        files[file] = _to_parquet(table.rows)
+        weights[component] = StoredWeights(
+            file=file,
+            name=table.name,
+            rows=len(table),
+            build=table.build,
+            source=Path(table.source).name,
+            header=dict(table.header),
+            waived=table.waived,
+        )
+    for number, (name, frame) in enumerate(sorted(model.tables.items()), 1):
+        tables[name] = f"table-{number}.parquet"
+        files[tables[name]] = _to_parquet(frame)
+    manifest = Manifest(digest=digest, spec=model.spec, weights=weights, tables=tables)
+    return {MANIFEST: manifest.model_dump_json(indent=2).encode(), "MLmodel": MLMODEL, **files}
+
+
+# JSON is YAML. It is the same for every model, so nothing that a model holds can name code to run.
+MLMODEL = json.dumps(
+    {
+        "flavors": {
+            "pgsgate": {"format_version": 1},
+            "python_function": {"loader_module": "pgsgate.registry.flavour"},
+        }
+    },
+    indent=2,
+).encode()
+
+
+def read_manifest(files: Mapping[str, bytes]) -> Manifest:
+    """Raises ValueError, as `from_files` does."""
+    try:
+        return Manifest.model_validate_json(files.get(MANIFEST, b""))
+    except ValueError:
+        raise ValueError(f"{MANIFEST} is malformed, or comes from a newer pgsgate") from None
+
+
+def from_files(files: Mapping[str, bytes]) -> tuple[PgsModel, str]:
+    """The model and its digest. Raises ValueError unless its content has the digest it states."""
+    import pyarrow as pa
+
+    from pgsgate.core.digest import model_digest
+    from pgsgate.core.weights import COLUMNS, WeightTable
+
+    manifest = read_manifest(files)
+    if missing := [name for name in manifest.files if name not in files]:
+        raise ValueError(f"{missing[0]} is missing")
+    if {component.name for component in manifest.spec.components} != set(manifest.weights):
+        raise ValueError("its components and its weights do not correspond")
+    kinds = {name: kind for name, (kind, _) in COLUMNS.items()}
+    try:
+        weights = {
+            component: WeightTable(
+                rows=_from_parquet(files[stored.file])[list(kinds)].astype(kinds),
+                **stored.model_dump(exclude={"file", "rows"}),
+            )
+            for component, stored in manifest.weights.items()
+        }
+        tables = {name: _from_parquet(files[file]) for name, file in manifest.tables.items()}
+        model = PgsModel(manifest.spec, weights, tables)
+        digest = model_digest(model)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+        raise ValueError("one of its Parquet files is damaged") from None
+    if digest != manifest.digest:
+        raise ValueError(f"its content does not have the digest that {MANIFEST} states")
+    return model, digest
+
+
+def read_folder(folder: Path) -> PgsModel:
+    """An exported model. Only the files that its manifest names, in that folder, are read."""
+    if not (folder / MANIFEST).is_file():
+        raise InputError(
+            f"It has no {MANIFEST}.",
+            remedy="Give a weight file, or a folder made by `pgsgate export --format model`.",
+            file=folder,
+        )
+    try:
+        files = {MANIFEST: (folder / MANIFEST).read_bytes()}
+        named = read_manifest(files).files
+        files |= {p.name: p.read_bytes() for p in folder.iterdir() if p.name in named}
+        return from_files(files)[0]
+    except ValueError as error:
+        raise altered(error, folder) from None
+
+
+def altered(how: ValueError | str, path: StrPath) -> Refused:
+    return Refused(f"It has been altered or damaged: {how}.", remedy="Export it again.", file=path)
+
+
+def _to_parquet(frame: pd.DataFrame) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    categories = [column.name for column in table.schema if pa.types.is_dictionary(column.type)]
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", use_dictionary=categories)
+    return sink.getvalue().to_pybytes()
+
+
+def _from_parquet(content: bytes) -> pd.DataFrame:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(pa.BufferReader(content))
+    if file.metadata.num_rows > MOST_ROWS or file.metadata.num_columns > _MOST_COLUMNS:
+        raise InputError(
+            f"A table of the model has over {MOST_ROWS:,} rows or {_MOST_COLUMNS} columns.",
+            remedy="Use a smaller model.",
+        )
+    if any(isinstance(column.type, pa.BaseExtensionType) for column in file.schema_arrow):
+        raise ValueError("extension types are built by code")
+    return file.read().to_pandas(ignore_metadata=True)

@@ -1,0 +1,113 @@
+"""Changing what is in production: only through the gate, and the log before the alias."""
+
+from pgsgate.core.errors import Refused
+from pgsgate.core.reference import ModelReference
+from pgsgate.registry.log import Entry, Log
+from pgsgate.registry.review import Review
+from pgsgate.registry.versions import Registry, about, digests
+
+
+def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review, int | None]:
+    """The review that let it through, and the version that was in production before."""
+    log, registered = registry.find(reference)
+    version = registry.load_entry(log, registered)
+    decided: list[tuple[Review, int | None]] = []
+
+    def make(log: Log) -> Entry | None:
+        review = registry.review(log, version.name, version.number)
+        decided.append((review, review.model.production))
+        if review.in_production:
+            return None
+        if obstacles := review.obstacles():
+            raise refusal(f"{version} cannot be promoted.", obstacles, _next_step(review))
+        # The policy and the reviewers may change; these show what they were on the day.
+        files = {
+            "policy.json": review.policy.model_dump_json(indent=2).encode(),
+            "verdict.json": review.verdict.model_dump_json(indent=2).encode(),
+            "decisions.json": review.decisions.model_dump_json(indent=2).encode(),
+        }
+        run, _ = registry.store.create_run(
+            f"promote {version}", user=registry.user.name, files=files
+        )
+        act = about(
+            registered,
+            "promote",
+            evidence_digest=review.subject("approve"),
+            policy_digest=review.policy.content_digest(),
+        )
+        summary = f"approved by {', '.join(review.decisions.approved_by)}"[:1000]
+        return registry.entry(log, act, run=run, files=digests(files), summary=summary)
+
+    settle_alias(registry, version.name, registry.append(make))
+    return decided[-1]
+
+
+def rollback(registry: Registry, name: str, reason: str | None) -> tuple[int, int | None]:
+    """The version now in production, and the one that it replaces."""
+    log, model = registry.known(name)
+    last = [entry for entry in log.entries if entry.name == name][-1]
+    if model.alias_pending and last.action == "rollback":
+        # This is the same command again, after a crash. It must not go back two releases.
+        replaced = next(iter(model.alias - {model.production}))
+        settle_alias(registry, name, log)
+        return last.version or 0, replaced
+    current, target = model.production, model.predecessor
+    if target is None:
+        raise Refused(
+            f"{name} has no earlier release to return to.",
+            remedy="Validate, approve and promote another version.",
+        )
+    registered = model.versions[target].registered
+    registry.load_entry(log, registered)
+
+    def make(log: Log) -> Entry:
+        if log.models[name].released != model.released:
+            raise Refused(
+                f"Somebody else has just changed what is in production for {name}.",
+                remedy=f"Look at `pgsgate history {name}` before you roll back again.",
+            )
+        if obstacles := registry.review(log, name, target).rejection_obstacles():
+            raise refusal(
+                f"The previous release, {registered.reference}, has since been rejected.",
+                obstacles,
+                "That reviewer must approve it again.",
+            )
+        act = about(registered, "rollback", reason=reason)
+        return registry.entry(log, act, summary=f"replaces version {current}")
+
+    settle_alias(registry, name, registry.append(make))
+    return target, current
+
+
+def settle_alias(registry: Registry, name: str, log: Log) -> None:
+    """Point MLflow's alias where the log says, and log that it does."""
+    aliased = log.models[name].production
+    if not log.models[name].alias_pending:
+        return
+    registry.store.set_alias(name, aliased)
+
+    def make(log: Log) -> Entry | None:
+        nonlocal aliased
+        model = log.models[name]
+        if model.production != aliased:  # a later release overtook this one
+            aliased = model.production
+            registry.store.set_alias(name, aliased)
+        if aliased is None or not model.alias_pending:
+            return None
+        return registry.entry(log, about(model.versions[aliased].registered, "aliased"))
+
+    registry.append(make)
+
+
+def refusal(problem: str, obstacles: list[str], remedy: str) -> Refused:
+    listed = "".join(f"\n  - {obstacle}" for obstacle in obstacles)
+    return Refused(f"{problem}{listed}\n", remedy=remedy)
+
+
+def _next_step(review: Review) -> str:
+    reference = review.version.registered.reference
+    if not review.evidence:
+        return f"Run `pgsgate validate {reference} --cohort FILE`."
+    if not review.verdict.passed:
+        return f"`pgsgate show {reference}` has every check."
+    return f"A reviewer runs `pgsgate approve {reference} --key KEY`."

@@ -1,0 +1,172 @@
+"""Where a version stands: which decisions still count, and what keeps it from production."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pgsgate.core.decisions import Author, Decision, Decisions
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.record import digest_of
+from pgsgate.core.verdict import Verdict
+from pgsgate.gate.decide import decide
+from pgsgate.gate.policy import Policy
+from pgsgate.registry import signing
+from pgsgate.registry.log import DECISIONS, Entry, ModelLog, VersionLog
+from pgsgate.registry.reviewers import Reviewers
+
+
+def author_of(registered: Entry) -> Author:
+    key = signing.signer(registered.signature) if registered.signature else None
+    return Author(name=registered.actor, email=registered.email, key=key)
+
+
+@dataclass(frozen=True)
+class Review:
+    """One version, under today's policy and reviewers. It trusts no stored verdict."""
+
+    model: ModelLog
+    number: int
+    spec: ModelSpec
+    recorded: Mapping[str, Evidence]  # by digest, oldest first, withdrawn or not
+    policy: Policy
+    reviewers: Reviewers
+
+    @property
+    def version(self) -> VersionLog:
+        return self.model.versions[self.number]
+
+    @property
+    def in_production(self) -> bool:
+        return self.model.production == self.number
+
+    @cached_property
+    def _signed_by(self) -> dict[int, str]:
+        """The reviewer behind each decision, if they are still enrolled."""
+        return {
+            entry.number: signer.name
+            for entry in self.version.of(*DECISIONS)
+            if (signer := self.reviewers.who_signed(entry, entry.signature or ""))
+        }
+
+    def _standing(self, action: str) -> list[Entry]:
+        return [entry for entry in self.version.of(action) if not self._lapsed(entry)]
+
+    @cached_property
+    def withdrawn(self) -> set[str]:
+        return {entry.evidence_digest or "" for entry in self._standing("withdraw")}
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [found for digest, found in self.recorded.items() if digest not in self.withdrawn]
+
+    @cached_property
+    def waivers(self) -> list[str]:
+        return sorted({entry.check or "" for entry in self._standing("waive")})
+
+    def subject(self, action: str) -> str:
+        """The digest of all that a reviewer's word rests on, apart from the model and policy."""
+        subject = {"evidence": sorted(self.recorded), "withdrawn": sorted(self.withdrawn)}
+        if action == "approve":
+            subject["waivers"] = self.waivers
+            subject["rejections"] = [entry.nonce for entry in self.version.of("reject")]
+        return digest_of(subject)
+
+    def is_author(self, key: str) -> bool:
+        author = author_of(self.version.registered)
+        marks = [author.key] if author.key else [author.name, author.email or author.name]
+        return key in self.reviewers.person(*marks)
+
+    def _person(self, entry: Entry) -> frozenset[str]:
+        return self.reviewers.person(signing.signer(entry.signature or ""))
+
+    def _lapsed(self, entry: Entry) -> str | None:
+        if entry.number not in self._signed_by:
+            return "its key is no longer enrolled"
+        if entry.action == "withdraw":
+            return None
+        if entry.action == "reject":
+            later = (e for e in self.version.of("approve") if e.number > entry.number)
+            changed = any(self._person(approval) == self._person(entry) for approval in later)
+            return "its reviewer has since approved" if changed else None
+        if self.is_author(signing.signer(entry.signature or "")):
+            return "it is the author's own"
+        if entry.action == "approve" and self._since(entry, "reject"):
+            return "the version has since been rejected"
+        if entry.action == "approve" and self._since(entry, "promote") and not self.in_production:
+            return "the version has since been released and replaced"
+        if entry.policy_digest != self.policy.content_digest():
+            return "the policy has changed"
+        if entry.evidence_digest != self.subject(entry.action):
+            return "the evidence or its waivers have changed"
+        return None
+
+    def _since(self, entry: Entry, action: str) -> bool:
+        return any(later.number > entry.number for later in self.version.of(action))
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        def listed(action: str) -> tuple[Decision, ...]:
+            return tuple(
+                Decision(
+                    action=entry.action,  # type: ignore[arg-type]
+                    entry=entry.number,
+                    time=entry.time,
+                    reviewer=self._signed_by.get(entry.number, entry.actor),
+                    key=signing.signer(entry.signature or ""),
+                    reason=entry.reason,
+                    check=entry.check,
+                    evidence_digest=entry.evidence_digest if action == "withdraw" else None,
+                    lapsed=self._lapsed(entry),
+                )
+                for entry in self.version.of(action)
+            )
+
+        people = {self._person(e): self._signed_by[e.number] for e in self._standing("approve")}
+        return Decisions(
+            author=author_of(self.version.registered),
+            approvals_needed=self.policy.approvals,
+            approved_by=tuple(people.values()),
+            approvals=listed("approve"),
+            rejections=listed("reject"),
+            waivers=listed("waive"),
+            withdrawals=listed("withdraw"),
+        )
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide(
+            self.evidence,
+            self.spec,
+            self.policy,
+            production_digest=self.model.digest(self.model.production),
+            waivers=self.waivers,
+        )
+
+    def gate_obstacles(self) -> list[str]:
+        if self.verdict.passed:
+            return []
+        found = [
+            f"{check.check} ({', '.join(filter(None, [check.status, check.cohort, check.group]))})"
+            f": {check.message}"
+            for check in self.verdict.blocking
+        ]
+        return found or [f"The verdict is {self.verdict.status}."]
+
+    def rejection_obstacles(self) -> list[str]:
+        standing = (found for found in self.decisions.rejections if not found.lapsed)
+        return [f"{found.reviewer} has rejected it: {found.reason}" for found in standing]
+
+    def obstacles(self) -> list[str]:
+        """Every reason why it may not be promoted now."""
+        found, decisions = self.gate_obstacles() + self.rejection_obstacles(), self.decisions
+        if self.policy.signed_registration and not decisions.author.key:
+            found.append("The policy requires a signed registration: register it with --key.")
+        if len(decisions.approved_by) < decisions.approvals_needed:
+            lapsed = {a.reviewer: a.lapsed for a in decisions.approvals}
+            found.append(
+                f"It has {len(decisions.approved_by)} of the {decisions.approvals_needed} "
+                "approvals that it needs."
+                + "".join(f" The approval of {r} has lapsed: {w}." for r, w in lapsed.items() if w)
+            )
+        return found

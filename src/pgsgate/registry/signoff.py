@@ -1,0 +1,124 @@
+"""A reviewer's signed decisions: approve, reject, waive a check, withdraw evidence."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath
+from pgsgate.gate.policy import CHECKS
+from pgsgate.registry import signing
+from pgsgate.registry.log import Act, Action, Entry, Log
+from pgsgate.registry.release import refusal
+from pgsgate.registry.review import Review
+from pgsgate.registry.reviewers import Reviewers, Signer
+from pgsgate.registry.versions import Registry, about
+
+LONGEST_REASON = 500
+
+
+def sign_off(
+    registry: Registry,
+    reference: str,
+    action: Action,
+    key: StrPath,
+    *,
+    reason: str | None = None,
+    check: str | None = None,
+    evidence: str | None = None,
+    confirm: Callable[[Review, Act], None] | None = None,
+) -> tuple[Review, Entry]:
+    """`confirm` sees exactly what will be signed, and may raise to stop it."""
+    reason = (reason or "").strip() or None
+    if (reason is None and action != "approve") or len(reason or "") > LONGEST_REASON:
+        raise InputError(
+            f"A reason of 1 to {LONGEST_REASON} characters is needed.", remedy="Give --reason."
+        )
+    log, registered = registry.find(reference)
+    name, number = registered.name or "", registered.version or 0
+    if action in ("approve", "waive"):
+        registry.load_entry(log, registered)
+    review = registry.review(log, name, number)
+    signed = _rests_on(review, action, check, evidence)
+    act = about(registered, action, reason=reason, **signed)
+    if confirm:
+        confirm(review, act)
+    signature = signing.sign(act, key)
+    signer = enrolled(review.reviewers, act, signature)
+    if action in ("approve", "waive") and review.is_author(signer.key):
+        raise Refused(
+            f"{signer.name} is the author of {registered.reference}, so cannot {action} it.",
+            remedy="Ask another enrolled reviewer.",
+        )
+
+    def make(log: Log) -> Entry:
+        if _rests_on(registry.review(log, name, number), action, check, evidence) != signed:
+            raise Refused(
+                f"{registered.reference} changed while you were signing, so nothing was recorded.",
+                remedy="Run the command again.",
+            )
+        return registry.entry(log, act, actor=signer.name, signature=signature)
+
+    log = registry.append(make)
+    return registry.review(log, name, number), log.entries[-1]
+
+
+def enrolled(reviewers: Reviewers, act: Act, signature: str) -> Signer:
+    if signer := reviewers.who_signed(act, signature):
+        return signer
+    role = " --evidence-only" if act.action == "evidence" else ""
+    raise Refused(
+        f"The key {signing.signer(signature)} is not enrolled to sign this.",
+        remedy=f"Enrol it with `pgsgate reviewer add NAME KEY.pub{role}`, or use another key.",
+    )
+
+
+def _rests_on(
+    review: Review, action: Action, check: str | None, evidence: str | None
+) -> dict[str, Any]:
+    """The fields of the act that say what it is about. Raises if it would be pointless."""
+    reference = review.version.registered.reference
+    if action == "withdraw":
+        return {"evidence_digest": _choose_evidence(review, evidence)}
+    if action == "reject":
+        return {}
+    # A reviewer can always take back a rejection, which would otherwise bar a rollback.
+    if action == "approve" and review.gate_obstacles() and not review.rejection_obstacles():
+        raise refusal(
+            f"{reference} has not passed the gate, so there is nothing to approve.",
+            review.gate_obstacles(),
+            f"`pgsgate show {reference}` has every check.",
+        )
+    if action == "waive":
+        if check not in CHECKS:
+            raise InputError(f"No check is named {check!r}.", remedy=f"Use {', '.join(CHECKS)}.")
+        unmet = (c.check for c in review.verdict.checks if c.status in ("fail", "inconclusive"))
+        if check not in unmet:
+            raise Refused(
+                f"{check} is not what keeps {reference} from release, so it needs no waiver.",
+                remedy=f"`pgsgate show {reference}` has every check.",
+            )
+    return {
+        "check": check,
+        "evidence_digest": review.subject(action),
+        "policy_digest": review.policy.content_digest(),
+    }
+
+
+def _choose_evidence(review: Review, wanted: str | None) -> str:
+    """By its cohort's name or the start of its digest; None will do where there is only one."""
+    standing = {d: e for d, e in review.recorded.items() if d not in review.withdrawn}
+    matches = [
+        digest
+        for digest, evidence in standing.items()
+        if wanted in (None, evidence.cohort.name)
+        or (wanted and len(wanted) >= 6 and digest.startswith(wanted.lower()))
+    ]
+    if len(matches) != 1:
+        listed = ", ".join(f"{d[:12]} ({e.cohort.name})" for d, e in standing.items())
+        raise InputError(
+            f"That names {len(matches)} pieces of evidence, not one.",
+            remedy=f"Give --evidence, one of: {listed}."
+            if listed
+            else "There is none to withdraw.",
+        )
+    return matches[0]

@@ -1,0 +1,233 @@
+"""The registry as workflows use it: versions, their evidence, and what is in production."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pgsgate.core.decisions import Decisions
+from pgsgate.core.errors import InputError, Refused, RegistryError
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.files import StrPath
+from pgsgate.core.model import PgsModel
+from pgsgate.core.reference import ModelReference, require_name, require_reference
+from pgsgate.core.verdict import Verdict
+from pgsgate.gate.policy import Policy
+from pgsgate.registry import signing
+from pgsgate.registry.bundle import EvidenceBundle
+from pgsgate.registry.ledger import EVIDENCE_FILE, RESTORE_ALIAS, RESTORE_BACKUP, Ledger
+from pgsgate.registry.log import Act, Action, BadEntry, Entry, Log, ModelLog, canonical, sha256
+from pgsgate.registry.metrics import metrics_of
+from pgsgate.registry.model_files import Version, from_files, to_files
+from pgsgate.registry.privacy import require_suppressed
+from pgsgate.registry.review import Review
+
+
+def about(registered: Entry, action: Action, **more: Any) -> Act:
+    """An act on the version that an entry registered."""
+    identity = registered.model_dump(include={"registry", "name", "version", "model_digest"})
+    return Act(action=action, **identity, **more)
+
+
+def digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: sha256(content) for name, content in files.items()}
+
+
+class Registry(Ledger):
+    def policy(self, name: str) -> Policy:
+        return self.project.policy(name)
+
+    # Finding a version
+
+    def checked_log(self, name: str | None = None) -> Log:
+        """The log, with MLflow's aliases held against it: one model's, or all."""
+        log, problems = self.alias_problems(name)
+        if problems:
+            raise RegistryError(" ".join(problems.values()), remedy=RESTORE_ALIAS)
+        return log
+
+    def alias_problems(self, name: str | None = None) -> tuple[Log, dict[str, str]]:
+        log = self.read(name)
+        while True:
+            aliases = {name: self.store.alias(name)} if name else self.store.aliases()
+            problems = {
+                found: _alias_problem(found, aliases.get(found), model.production)
+                for found, model in log.models.items()
+                if name in (None, found) and aliases.get(found) not in model.alias
+            }
+            # A release may land between the two reads, so a difference counts only in a still log.
+            if not problems or log.length == (log := self.read(name)).length:
+                return log, problems
+
+    def known(self, name: str, *, check_alias: bool = True) -> tuple[Log, ModelLog]:
+        log = (self.checked_log if check_alias else self.read)(require_name(name))
+        if name not in log.models:
+            near = difflib.get_close_matches(name, log.models, n=1)
+            raise InputError(
+                f"No model is named {name} in the registry at {self.store.address}.",
+                remedy=f"Did you mean {near[0]}?" if near else "`pgsgate list` shows the models.",
+            )
+        return log, log.models[name]
+
+    def find(
+        self, reference: str | ModelReference | Version, *, check_alias: bool = True
+    ) -> tuple[Log, Entry]:
+        """The log, and the entry that registered a version."""
+        wanted = require_reference(str(reference))
+        log, model = self.known(wanted.name, check_alias=check_alias)
+        number = wanted.number or model.production
+        if number is None:
+            raise Refused(
+                f"No version of {wanted.name} is in production.",
+                remedy=f"Promote one, or name it, as in {wanted.name}/{max(model.versions)}.",
+            )
+        if number not in model.versions:
+            raise InputError(
+                f"There is no {wanted}.", remedy=f"`pgsgate list {wanted.name}` shows its versions."
+            )
+        return log, model.versions[number].registered
+
+    def load(self, reference: str | ModelReference) -> Version:
+        return self.load_entry(*self.find(reference))
+
+    def production(self, name: str) -> Version | None:
+        log = self.checked_log(require_name(name))
+        model = log.models.get(name) or ModelLog()
+        if model.production is None:
+            return None
+        return self.load_entry(log, model.versions[model.production].registered)
+
+    def load_entry(self, log: Log, registered: Entry) -> Version:
+        from pgsgate.risk.sentinels import recheck
+
+        self.check_source(registered)
+        try:
+            model, digest = from_files(self.files(registered))
+        except ValueError as error:
+            raise BadEntry(registered.number, f"records a model, and {error}") from None
+        if digest != registered.model_digest:
+            raise BadEntry(registered.number, "records the files of another model")
+        recheck(model)
+        name, number = registered.name or "", registered.version or 0
+        return Version(name, number, digest, model, log.models[name].production == number)
+
+    def check_source(self, registered: Entry) -> None:
+        """MLflow's own loader must find the same files as we do."""
+        stored = self.store.version(registered.name or "", registered.version or 0)
+        run = self.store.run(registered.run or "")
+        if stored is None:
+            problem = f"{registered.reference} has been deleted from MLflow, or renamed."
+            raise RegistryError(problem, remedy=RESTORE_BACKUP)
+        if run and stored.source != f"{run.artifact_uri}/model":
+            problem = f"In MLflow, {registered.reference} points at other files than the log's."
+            raise RegistryError(problem, remedy=RESTORE_BACKUP)
+
+    def standing(self, reference: str | ModelReference | Version) -> Review:
+        log, registered = self.find(reference)
+        return self.review(log, registered.name or "", registered.version or 0)
+
+    def evidence(self, version: Version | str) -> list[Evidence]:
+        """All that has not been withdrawn, oldest first."""
+        return self.standing(version).evidence
+
+    def decisions(self, version: Version | str) -> Decisions:
+        """Its approvals, rejections, waivers and withdrawals, and why any has lapsed."""
+        return self.standing(version).decisions
+
+    # Adding
+
+    def add_version(self, name: str, model: PgsModel, key: StrPath | None = None) -> Version:
+        """Store a model as the next version of `name`. `key` signs it as the author's."""
+        from pgsgate.core.digest import model_digest
+        from pgsgate.risk import sentinels
+
+        if self.policy(require_name(name)).signed_registration and key is None:
+            raise Refused("The policy requires a signed registration.", remedy="Give --key.")
+        if key:
+            signing.check_key(key)
+        if sentinels.SENTINELS in model.tables:
+            sentinels.recheck(model)
+        else:
+            model = sentinels.attach(model)
+        digest = model_digest(model)
+        files = {f"model/{file}": content for file, content in to_files(model, digest).items()}
+        act = Act(action="register", registry=self.start().registry, name=name, model_digest=digest)
+        signature = signing.sign(act, key) if key else None
+        rows = max(map(len, model.weights.values()))
+        facts = {"digest": digest, "variants": str(rows), "build": str(model.spec.build)}
+        facts["use"] = model.spec.use
+        run, stored = self.store.create_run(
+            f"register {name}", user=self.user.name, files=files, parameters=facts
+        )
+        number = self.store.create_version(name, run, f"{stored.artifact_uri}/model", facts)
+        more = {"version": number, "signature": signature, "email": self.user.email, "run": run}
+        recorded, summary = digests(files), f"{rows:,} variants"
+        self.append(lambda log: self.entry(log, act, files=recorded, summary=summary, **more))
+        return Version(name, number, digest, model, in_production=False)
+
+    def record_evidence(
+        self,
+        version: Version,
+        evidence: Evidence,
+        verdict: Verdict,
+        report_html: str | None = None,
+        *,
+        bundle: EvidenceBundle | None = None,
+    ) -> Entry:
+        """Store evidence as an MLflow run. `bundle` is the signed form that it came in."""
+        require_suppressed(evidence)
+        log, registered = self.find(version)
+        if evidence.model_digest != registered.model_digest:
+            raise Refused(
+                f"This evidence is about another model than {version}.",
+                remedy=f"Run `pgsgate validate {version}`.",
+            )
+        document = (
+            bundle.evidence if bundle else evidence.model_dump(mode="json", exclude_none=True)
+        )
+        files = {
+            EVIDENCE_FILE: canonical(document).encode(),  # so its SHA-256 is the evidence's digest
+            "verdict.json": verdict.model_dump_json(indent=2).encode(),
+            **({"report.html": report_html.encode()} if report_html else {}),
+        }
+        digest, cohort = sha256(files[EVIDENCE_FILE]), evidence.cohort.name
+        act = bundle.act if bundle else about(registered, "evidence", evidence_digest=digest)
+
+        def recorded(log: Log) -> Entry | None:
+            earlier = log.version(registered).of("evidence")
+            return next((entry for entry in earlier if entry.evidence_digest == digest), None)
+
+        if entry := recorded(log):
+            return entry
+        run, _ = self.store.create_run(
+            f"validate {version} on {cohort[:100]}",
+            user=self.user.name,
+            files=files,
+            parameters={"model": version, "cohort": cohort, "digest": version.digest},
+            metrics=metrics_of(evidence),
+            tags={"pgsgate.verdict": verdict.status},
+        )
+        more = {"run": run, "files": digests(files), "signature": bundle and bundle.signature}
+        more["summary"] = f"{cohort[:100]}: {verdict.status}"
+        log = self.append(lambda log: None if recorded(log) else self.entry(log, act, **more))
+        return recorded(log) or log.entries[-1]
+
+    def log_candidates(
+        self, name: str, candidates: Iterable[tuple[Mapping[str, object], Mapping[str, float]]]
+    ) -> None:
+        """Show a training search in MLflow: a run of parameters and metrics for each candidate."""
+        self.start()
+        user = self.user.name
+        parent, _ = self.store.create_run(f"train {require_name(name)}", user=user)
+        for number, (parameters, metrics) in enumerate(candidates, 1):
+            self.store.create_run(
+                f"candidate {number}",
+                user=user,
+                parameters=parameters,
+                metrics=metrics,
+                tags={"mlflow.parentRunId": parent},
+            )
+
+
+def _alias_problem(name: str, alias: int | None, production: int | None) -> str:
+    found, logged = (f"version {n}" if n else "no version" for n in (alias, production))
+    return f"MLflow's production alias of {name} points at {found}, but the log says {logged}."

@@ -1,0 +1,121 @@
+"""Check a model and store it as a new version."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from pgsgate.core.decisions import Author
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath, explain_invalid
+from pgsgate.core.model import ModelSpec, PgsModel
+from pgsgate.core.record import Record
+from pgsgate.core.reference import require_name
+from pgsgate.registry.model_files import read_folder
+from pgsgate.registry.review import author_of
+from pgsgate.workflows.project import open_registry
+from pgsgate.workflows.sources import load_one
+
+
+class Registered(Record):
+    reference: str
+    name: str
+    version: int
+    digest: str
+    variants: int
+    author: Author
+    spec: ModelSpec
+    same_as: tuple[int, ...] = ()  # other versions with this content
+
+
+def register(
+    weights: StrPath,
+    *,
+    name: str,
+    build: str | None = None,
+    use: Literal["risk", "ranking"] | None = None,
+    slope: float | None = None,
+    trait: str | None = None,
+    claimed_auroc: float | None = None,
+    claimed_r: float | None = None,
+    populations: Sequence[str] = (),
+    allow: Sequence[str] = (),
+    columns: str | None = None,
+    key: StrPath | None = None,
+    registry: str | None = None,
+) -> Registered:
+    """Check a weight file, or an exported model's folder, and store it as `name`'s next version.
+
+    `use` is "risk" unless given. `slope` is the log odds, or trait units, per unit of score.
+    `allow` waives artifact checks, which the version records. `key` signs it as the author's.
+    """
+    require_name(name)
+    opened = open_registry(registry)
+    if claimed_auroc is not None and claimed_r is not None:
+        raise InputError(
+            "A model cannot claim both an AUROC and an r.",
+            remedy="Use --claimed-auroc for a binary trait, or --claimed-r for a quantitative one.",
+        )
+    if claimed_auroc is not None and not 0.5 < claimed_auroc <= 1:
+        raise InputError(
+            f"A claimed AUROC of {claimed_auroc} is not possible for a useful score.",
+            remedy="Give a number above 0.5 and up to 1, such as 0.63.",
+        )
+    stated: dict[str, Any] = {"use": use, "trait": trait}
+    if populations:
+        stated["populations"] = [populations] if isinstance(populations, str) else populations
+    if claimed_auroc is not None:
+        stated |= {"trait_type": "binary", "claims": [{"metric": "auroc", "value": claimed_auroc}]}
+    if claimed_r is not None:
+        stated |= {"trait_type": "quantitative", "claims": [{"metric": "r", "value": claimed_r}]}
+    stated = {field: value for field, value in stated.items() if value is not None}
+
+    if Path(weights).is_dir():
+        if stated or build or columns or slope is not None:
+            raise InputError(
+                "An exported model already states its build, use, slope, trait and claims.",
+                remedy="Leave those options out.",
+                file=weights,
+            )
+        model = _checked(read_folder(Path(weights)), allow, weights)
+    else:
+        table = load_one(weights, build=build, allow=allow, columns=columns, registry=registry)
+        stated = {"trait": table.header.get("trait_reported") or None, **stated}
+        stated["components"] = [{} if slope is None else {"slope": slope}]
+        spec = _spec(build=table.build, waived=sorted(table.waived), **stated)
+        model = PgsModel(spec, {spec.components[0].name: table})
+
+    version = opened.add_version(name, model, key)
+    logged = opened.read(name).models[name]
+    return Registered(
+        reference=str(version),
+        name=name,
+        version=version.number,
+        digest=version.digest,
+        variants=max(map(len, model.weights.values())),
+        author=author_of(logged.versions[version.number].registered),
+        spec=model.spec,
+        same_as=logged.same_as(version.number),
+    )
+
+
+def _spec(**fields: Any) -> ModelSpec:
+    try:
+        return ModelSpec.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(explain_invalid(error), remedy="Correct that option.") from None
+
+
+def _checked(model: PgsModel, allow: Sequence[str], folder: StrPath) -> PgsModel:
+    """A folder can be written by anything, so its tables pass the checks that a file's must."""
+    from pgsgate.validators.artifact import check_table
+
+    faults = [fault for table in model.weights.values() for fault in check_table(table)]
+    waived = {*model.spec.waived, *(fault.code for fault in faults if fault.code in allow)}
+    if unwaived := [fault for fault in faults if fault.code not in waived]:
+        raise Refused(str(unwaived[0]), file=folder)
+    if waived == set(model.spec.waived):
+        return model
+    return replace(model, spec=model.spec.model_copy(update={"waived": tuple(sorted(waived))}))

@@ -1,0 +1,43 @@
+"""Change what is in production."""
+
+from pgsgate.core.record import Record
+from pgsgate.core.verdict import Verdict
+from pgsgate.registry import release
+from pgsgate.workflows.project import open_registry
+
+
+class Released(Record):
+    reference: str
+    name: str
+    version: int
+    previous: int | None  # what was in production; the same version if nothing changed
+
+
+class Promoted(Released):
+    digest: str
+    approved_by: tuple[str, ...]
+    verdict: Verdict
+
+
+def promote(version: str, *, registry: str | None = None) -> Promoted:
+    """Put a version in production, if all its evidence passes today and it has its approvals.
+
+    Raises `Refused`, with every reason, if not.
+    """
+    review, previous = release.promote(open_registry(registry), version)
+    registered = review.version.registered
+    return Promoted(
+        reference=registered.reference,
+        name=registered.name or "",
+        version=review.number,
+        previous=previous,
+        digest=registered.model_digest or "",
+        approved_by=review.decisions.approved_by,
+        verdict=review.verdict,
+    )
+
+
+def rollback(name: str, *, reason: str | None = None, registry: str | None = None) -> Released:
+    """Return at once to the version that was in production before this one."""
+    number, previous = release.rollback(open_registry(registry), name, reason)
+    return Released(reference=f"{name}/{number}", name=name, version=number, previous=previous)
