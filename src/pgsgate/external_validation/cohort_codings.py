@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.model import TraitType
+from pgsgate.core.populations import UNLABELLED, group_key
 from pgsgate.external_validation.cohort_file import OutcomeCoding, SexCoding
 from pgsgate.formats.tables import Table, plain
 
-UNLABELLED = "unlabelled"
 Missing = Sequence[str] | None
 
 _PLINK_MISSING = "-9"
@@ -104,10 +104,6 @@ def read_groups(table: Table, column: str, *, missing: Missing = None) -> pd.Cat
         names.setdefault(group_key(spelling), spelling)
     groups = pd.Categorical([*(names[group_key(label)] for label in labels), UNLABELLED])
     return groups[index]
-
-
-def group_key(label: str) -> str:
-    return "".join(label.split()).casefold()
 
 
 def read_measure(table: Table, column: str, *, missing: Missing = None) -> np.ndarray:

@@ -24,6 +24,8 @@ def one_or_many(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(one_or_many)]
+Filter = Literal["ethnic-grouping", "sex-mismatch", "aneuploidy"]
+Filters = Annotated[tuple[Filter, ...], BeforeValidator(one_or_many)]
 
 
 class _Coding(Record):
@@ -73,8 +75,7 @@ class CodeTable(Record):
 
     file: Path
     id: Text | None = None
-    code: Text = "code"
-    date: Text | None = None
+    code: Text | None = None  # None: a usual name
     system: Literal["icd10", "icd9"] = "icd10"
 
 
@@ -83,6 +84,7 @@ class PhenotypeSettings(Record):
     id: Text | None = None
     outcome: Text | None = None
     definition: Text | None = None  # a built-in name, or a TOML file
+    skip_filters: Filters = ()
     outcome_coding: OutcomeCoding | None = None
     trait_type: TraitType | None = None  # None: told from the outcome's values
     sex: Text | None = None
@@ -101,7 +103,12 @@ class PhenotypeSettings(Record):
     def _consistent(self) -> Self:
         if self.outcome and self.definition:
             raise ValueError("give outcome or definition, not both")
-        needs = {"outcome_coding": "outcome", "sex_coding": "sex", "codes": "definition"}
+        needs = {
+            "outcome_coding": "outcome",
+            "sex_coding": "sex",
+            "codes": "definition",
+            "skip_filters": "definition",
+        }
         for key, needed in needs.items():
             if getattr(self, key) and not getattr(self, needed):
                 raise ValueError(f"{key} needs {needed}")
@@ -121,6 +128,11 @@ class PhenotypeSettings(Record):
         single = (self.outcome, self.sex, self.age, self.ancestry)
         return [*filter(None, single), *self.pcs, *self.covariates, *self.factors]
 
+    @property
+    def inputs(self) -> list[Path]:
+        own = [Path(self.definition)] if self.definition and is_path(self.definition) else []
+        return [self.file, *own, *(t.file for t in self.tables), *(t.file for t in self.codes)]
+
 
 class Selection(Record):
     """Files that say who is analysed."""
@@ -130,6 +142,16 @@ class Selection(Record):
     withdrawn: Paths = ()  # unlike `exclude`, this does not make it another cohort
     relatives: Path | None = None
     max_kinship: float | None = Field(default=None, gt=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.max_kinship and not self.relatives:
+            raise ValueError("max_kinship needs relatives")
+        return self
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*self.keep, *self.exclude, *self.withdrawn, *filter(None, [self.relatives])]
 
 
 class CohortFile(Record):
@@ -164,14 +186,8 @@ class CohortFile(Record):
     @property
     def inputs(self) -> list[Path]:
         """The files that it names, apart from genotypes, and itself."""
-        found = [self.path, self.genotypes.chain, self.people.relatives]
-        found += [*self.people.keep, *self.people.exclude, *self.people.withdrawn]
-        if stated := self.phenotypes:
-            found += [stated.file, *(table.file for table in stated.tables)]
-            found += [table.file for table in stated.codes]
-            if stated.definition and is_path(stated.definition):
-                found.append(Path(stated.definition))
-        return [path for path in found if path]
+        found = [self.path, self.genotypes.chain, *self.people.inputs]
+        return [*filter(None, found), *(self.phenotypes.inputs if self.phenotypes else ())]
 
 
 def is_path(definition: str) -> bool:

@@ -9,11 +9,13 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.fingerprint import subset_fingerprints
 from pgsgate.core.flow import FlowStep
 from pgsgate.core.model import TraitType
-from pgsgate.external_validation.cohort_codings import UNLABELLED
+from pgsgate.core.populations import UNLABELLED
 from pgsgate.external_validation.cohort_file import CohortFile
 from pgsgate.external_validation.people_flow import Flow
-from pgsgate.external_validation.people_ids import find_rows
-from pgsgate.external_validation.phenotype_tables import Phenotypes, read_columns, spread
+from pgsgate.external_validation.people_ids import WITHDRAWN, find_rows, is_withdrawn
+from pgsgate.external_validation.phenotype_columns import Phenotypes
+from pgsgate.external_validation.phenotype_tables import spread
+from pgsgate.external_validation.phenotypes import read_phenotypes
 
 MAX_LEVELS = 200
 
@@ -49,12 +51,13 @@ def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool =
 
     everyone = genotyped.append(found.ids[extra])
     flow = Flow(everyone, "Genotyped or in the phenotype table", cohort.path)
+    if not has_row.all():
+        flow.exclude(WITHDRAWN, is_withdrawn(everyone) & ~has_row)
     flow.exclude("Not in the phenotype table", ~has_row)
     flow.exclude("Not genotyped", ~has_genotypes)
     allowed = flow.apply_lists(cohort.people)
-    for reason, who in found.exclusions:
-        flow.exclude(reason, who[rows], show_zero=True)
-    numbers = {name: spread(found.numbers[name], rows) for name in _in_order(found)}
+    flow.apply_exclusions((reason, who[rows]) for reason, who in found.exclusions)
+    numbers = {name: spread(values, rows) for name, values in found.in_order().items()}
     for name, values in numbers.items():
         flow.exclude("No PCs" if name in found.pcs else f"No {name}", np.isnan(values))
     binary = need_outcome and found.trait_type == "binary"
@@ -98,7 +101,7 @@ def _read_phenotypes(cohort: CohortFile, genotyped: pd.Index, need_outcome: bool
         )
     if stated is None:
         return Phenotypes(genotyped)
-    return read_columns(stated, need_outcome=need_outcome)
+    return read_phenotypes(stated, need_outcome=need_outcome)
 
 
 def _join(cohort: CohortFile, found: Phenotypes, genotyped: pd.Index) -> np.ndarray:
@@ -113,11 +116,6 @@ def _join(cohort: CohortFile, found: Phenotypes, genotyped: pd.Index) -> np.ndar
             file=cohort.phenotypes.file,
         )
     return rows
-
-
-def _in_order(found: Phenotypes) -> list[str]:
-    first = [name for name in ("outcome", "sex", "age", *found.pcs) if name in found.numbers]
-    return list(dict.fromkeys([*first, *found.numbers]))
 
 
 def _indicators(cohort: CohortFile, name: str, levels: pd.Categorical) -> dict[str, np.ndarray]:

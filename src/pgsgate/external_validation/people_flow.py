@@ -50,6 +50,11 @@ class Flow:
             self.exclude("On an exclusion list", ~allowed, show_zero=True)
         return allowed
 
+    def apply_exclusions(self, exclusions: Iterable[tuple[str, np.ndarray]]) -> None:
+        """A filter that removed nobody is shown too, as proof that it ran."""
+        for reason, who in exclusions:
+            self.exclude(reason, who, show_zero=all(s.reason != reason for s in self.steps))
+
     def drop_relatives(self, selection: Selection, case: np.ndarray | None) -> None:
         """Comes last, so that nobody goes for the sake of a relative who is not analysed."""
         if selection.relatives is None:

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 
 from pgsgate.core.errors import InputError
 
+WITHDRAWN = "Withdrawn (negative ID)"
+
 _AS_TEXT = "Export the table again with its IDs kept as text."
 # Each way that an ID gets respelled: the pattern, what undoes it, its name and its remedy.
 _RESPELLINGS = (
@@ -29,6 +31,11 @@ def find_rows(ids: pd.Index, people: pd.Index, file: Path, whose: str) -> np.nda
     if unclaimed.any() and (rows < 0).any():
         _refuse_respelled(_arrow(ids[unclaimed]), _arrow(people[rows < 0]), file, whose)
     return rows
+
+
+def is_withdrawn(ids: pd.Index) -> np.ndarray:
+    """UK Biobank gives those who withdraw a negative ID, so that its files keep their order."""
+    return np.asarray(pc.match_substring_regex(_arrow(ids), r"^-\d+$"))
 
 
 def _arrow(ids: pd.Index) -> pa.Array:

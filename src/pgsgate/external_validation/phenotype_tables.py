@@ -1,151 +1,177 @@
-"""A cohort's phenotype tables, joined by ID onto the main one."""
+"""A cohort's phenotype tables, joined by ID onto the main one and read in one pass each."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.model import TraitType
-from pgsgate.external_validation.cohort_codings import (
-    UNLABELLED,
-    read_age,
-    read_groups,
-    read_measure,
-    read_outcome,
-    read_sex,
-)
-from pgsgate.external_validation.cohort_file import PhenotypeSettings
+from pgsgate.external_validation.cohort_file import CodeTable, PhenotypeSettings
 from pgsgate.external_validation.people_ids import find_rows
+from pgsgate.external_validation.phenotype_entries import Entries, Gatherer
+from pgsgate.external_validation.ukb_fields import slot_of
 from pgsgate.formats.tables import (
+    MAX_PEOPLE,
     Table,
     find_column,
     id_column,
+    no_rows,
     open_table,
     read_table,
     require_column,
 )
 from pgsgate.formats.text import TextFile
 
+MAX_DIAGNOSES = 100_000_000
+CODE_NAMES = {
+    "icd10": ("code", "icd10", "diag_icd10", "icd10_code", "icd_code", "diagnosis"),
+    "icd9": ("icd9", "diag_icd9", "icd9_code", "code", "icd_code", "diagnosis"),
+}
+
 
 @dataclass(eq=False)
-class Phenotypes:
-    """Everyone in the main table, before anybody is left out."""
-
-    ids: pd.Index
-    numbers: dict[str, np.ndarray] = field(default_factory=dict)  # NaN where missing
-    groups: dict[str, pd.Categorical] = field(default_factory=dict)
-    pcs: tuple[str, ...] = ()
-    trait_type: TraitType = "binary"
-    single_ancestry: bool = False
-    exclusions: list[tuple[str, np.ndarray]] = field(default_factory=list)  # reason, who
-
-
-@dataclass(frozen=True, eq=False)
 class Source:
-    """A table whose header has been found."""
+    """One table. Only `text`, `id` and `claims` are known before it is read."""
 
     text: TextFile
     id: str
     claims: tuple[str, ...] = ()
+    table: Table = field(init=False)
+    rows: np.ndarray = field(init=False)  # each main-table person's row here, or -1
 
 
-def open_sources(
-    stated: PhenotypeSettings, knows: Callable[[str], object] = lambda _name: False
-) -> list[Source]:
-    """The main table, then the further ones."""
-    expected = [*stated.columns, *filter(None, [stated.id, *(t.id for t in stated.tables)])]
-    main = open_table(stated.file, expected, knows)
-    sources = [Source(main, id_column(main, stated.id))]
-    for further in stated.tables:
-        text = open_table(further.file, expected, knows)
-        name = id_column(text, further.id or find_column(text, sources[0].id))
-        sources.append(Source(text, name, tuple(require_column(text, c) for c in further.columns)))
-    return sources
+@dataclass(frozen=True)
+class Column:
+    source: Source
+    name: str
 
 
-def join_rows(ids: pd.Index, main_ids: pd.Index, source: Source) -> np.ndarray:
-    """Each person's row in a further table, or -1."""
-    rows = find_rows(ids, main_ids, source.text.path, "the main phenotype table's")
-    if (rows < 0).all():
-        raise InputError(
-            "None of its IDs is in the main phenotype table.",
-            remedy="Check that this is the ID column, and that both tables use the same IDs.",
-            file=source.text.path,
-            column=source.id,
+class Tables:
+    """Find the columns that are needed, `read` them all at once, then use them."""
+
+    ids: pd.Index
+
+    def __init__(self, stated: PhenotypeSettings) -> None:
+        expected = [*stated.columns, *filter(None, [stated.id, *(t.id for t in stated.tables)])]
+        main = open_table(stated.file, expected, slot_of)
+        self.main = Source(main, id_column(main, stated.id))
+        self.sources = [self.main]
+        for further in stated.tables:
+            text = open_table(further.file, expected, slot_of)
+            name = id_column(text, further.id or find_column(text, self.main.id))
+            claims = tuple(require_column(text, column) for column in further.columns)
+            self.sources.append(Source(text, name, claims))
+        self._fields = defaultdict(list)
+        for source in self.sources:
+            for name in dict.fromkeys(source.text.names):
+                if slot := slot_of(name):
+                    self._fields[slot.field].append((slot, Column(source, name)))
+        self._entries: dict[tuple[Column, ...], list[Entries]] = {}
+
+    def has(self, name: str) -> bool:
+        return any(find_column(source.text, name) for source in self.sources)
+
+    def column(self, name: str) -> Column:
+        having = [Column(s, found) for s in self.sources if (found := find_column(s.text, name))]
+        having = [column for column in having if column.name in column.source.claims] or having
+        if not having:
+            require_column(self.main.text, name)
+        if len(having) > 1:
+            raise InputError(
+                f"It is in {having[1].source.text.path.name} too.",
+                remedy="Rename one, or list it in `columns` of the further table to take it from.",
+                file=having[0].source.text.path,
+                column=name,
+            )
+        return having[0]
+
+    def field(
+        self, number: int, instance: int | None = None, array: int | None = None
+    ) -> tuple[Column, ...]:
+        """A UK Biobank field's columns in every table, since an export is often in parts."""
+        return tuple(
+            column
+            for slot, column in self._fields.get(number, ())
+            if instance in (None, slot.instance) and array in (None, slot.array)
         )
-    return rows
+
+    def read(self, columns: Iterable[Column], coded: Iterable[tuple[Column, ...]] = ()) -> None:
+        """Read `columns` whole, and each group of `coded` columns as `entries`."""
+        columns = list(columns)
+        self._entries = {group: [] for group in coded}
+        for source in self.sources:
+            whole = [column.name for column in columns if column.source is source]
+            parts = {g: [c.name for c in g if c.source is source] for g in self._entries}
+            gatherers = {g: Gatherer(source.text.path, ns) for g, ns in parts.items() if ns}
+            if source is not self.main and not (whole or gatherers):
+                continue
+            sparse = [name for names in parts.values() for name in names]
+            source.table = _stream(source, whole, sparse, gatherers.values())
+            ids = source.table.ids(source.id)
+            if source is self.main:
+                self.ids = ids
+            source.rows = self._rows_in(ids, source.text, source.id)
+            for group, gatherer in gatherers.items():
+                self._entries[group].append(gatherer.finish(_inverse(source.rows, len(ids))))
+
+    def entries(self, group: tuple[Column, ...]) -> list[Entries]:
+        return self._entries[group]
+
+    def read_long(self, stated: CodeTable) -> Entries:
+        """A table with one row for each diagnosis. Somebody with no row has no diagnosis."""
+        usual = CODE_NAMES[stated.system]
+        text = open_table(stated.file, filter(None, [stated.id, self.main.id, stated.code, *usual]))
+        name = id_column(text, stated.id or find_column(text, self.main.id))
+        code = require_column(text, stated.code or find_column(text, *usual) or "code")
+        gatherer = Gatherer(text.path, [code])
+        table = _stream(Source(text, name), [], [code], [gatherer], MAX_DIAGNOSES)
+        who, ids = pd.factorize(table.ids(name, unique=False))
+        return gatherer.finish(_inverse(self._rows_in(ids, text, name), len(ids))[who])
+
+    def _rows_in(self, ids: pd.Index, text: TextFile, column: str) -> np.ndarray:
+        rows = find_rows(ids, self.ids, text.path, "the main phenotype table's")
+        if (rows < 0).all():
+            raise InputError(
+                "None of its IDs is in the main phenotype table.",
+                remedy="Check that this is the ID column, and that both tables use the same IDs.",
+                file=text.path,
+                column=column,
+            )
+        return rows
+
+
+def _stream(
+    source: Source,
+    whole: list[str],
+    sparse: list[str],
+    gatherers: Iterable[Gatherer],
+    max_rows: int = MAX_PEOPLE,
+) -> Table:
+    if not sparse:
+        return read_table(source.text, [source.id, *whole])
+    chunks: dict[str, list[pa.Array]] = {name: [] for name in (source.id, *whole)}
+    lines = []
+    for block in source.text.blocks(list(dict.fromkeys([*chunks, *sparse])), max_rows=max_rows):
+        for gatherer in gatherers:
+            gatherer.add(block)
+        for name, kept in chunks.items():
+            kept.append(block[name].combine_chunks())
+        lines.append(block.lines)
+    if not sum(map(len, lines)):
+        raise no_rows(source.text)
+    columns = {name: pa.chunked_array(kept, pa.string()) for name, kept in chunks.items()}
+    return Table(source.text, columns, np.concatenate(lines))
+
+
+def _inverse(rows: np.ndarray, count: int) -> np.ndarray:
+    people = np.full(count + 1, -1)
+    people[rows] = np.arange(len(rows))
+    return people[:-1]
 
 
 def spread(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`values[rows]`, and NaN for -1."""
     return np.append(values, np.nan)[rows]
-
-
-def read_columns(
-    stated: PhenotypeSettings, *, need_outcome: bool, onto: Phenotypes | None = None
-) -> Phenotypes:
-    """The columns that the cohort file names. They replace any that a definition gave."""
-    wanted = [c for c in stated.columns if need_outcome or c != stated.outcome]
-    sources = open_sources(stated)
-    home = {column: _home_of(column, sources) for column in wanted}
-    found = onto
-    for source in sources:
-        columns = [column for column in wanted if home[column] is source]
-        if found and not columns:
-            continue
-        table = read_table(source.text, [source.id, *columns])
-        ids = table.ids(source.id)
-        found = found or Phenotypes(ids)
-        rows = join_rows(ids, found.ids, source)
-        for column in columns:
-            _add(found, stated, table, column, rows)
-    assert found
-    if stated.pcs:
-        for name in set(found.pcs) - set(stated.pcs):
-            del found.numbers[name]
-        found.pcs = stated.pcs
-    return found
-
-
-def _home_of(column: str, sources: list[Source]) -> Source:
-    having = [source for source in sources if find_column(source.text, column)]
-    having = [s for s in having if find_column(s.text, column) in s.claims] or having
-    if not having:
-        require_column(sources[0].text, column)
-    if len(having) > 1:
-        raise InputError(
-            f"It is in {having[1].text.path.name} too.",
-            remedy="Rename one, or list it in `columns` of the further table to take it from.",
-            file=having[0].text.path,
-            column=column,
-        )
-    return having[0]
-
-
-def _add(
-    found: Phenotypes, stated: PhenotypeSettings, table: Table, column: str, rows: np.ndarray
-) -> None:
-    missing = stated.missing
-    if column == stated.ancestry or column in stated.factors:
-        groups = read_groups(table, column, missing=missing)
-        name = "ancestry" if column == stated.ancestry else column
-        found.groups[name] = groups.take(rows, allow_fill=True, fill_value=UNLABELLED)
-        return
-    if column == stated.outcome:
-        name = "outcome"
-        values, found.trait_type = read_outcome(
-            table,
-            column,
-            coding=stated.outcome_coding,
-            trait_type=stated.trait_type,
-            missing=missing,
-        )
-    elif column == stated.sex:
-        name, values = "sex", read_sex(table, column, coding=stated.sex_coding, missing=missing)
-    elif column == stated.age:
-        name, values = "age", read_age(table, column, missing=missing)
-    else:
-        name, values = column, read_measure(table, column, missing=missing)
-    found.numbers[name] = spread(values, rows)

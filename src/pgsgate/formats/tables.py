@@ -73,6 +73,11 @@ class Table:
         place = np.where(absent, -1, np.cumsum(~absent) - 1)
         return place[encoded.indices.to_numpy()], encoded.dictionary.filter(~absent).to_pylist()
 
+    def negatives(self, column: str) -> set[str]:
+        """The distinct values that begin with a minus."""
+        text = self.columns[column]
+        return set(map(plain, pc.unique(text.filter(pc.starts_with(text, "-"))).to_pylist()))
+
     def numbers(
         self, column: str, *, missing: Sequence[str] = (), required: bool = False
     ) -> np.ndarray:

@@ -1,0 +1,114 @@
+"""Applying a definition to a cohort's tables."""
+
+import numpy as np
+
+from pgsgate.core.errors import InputError
+from pgsgate.external_validation import ukb_fields as ukb
+from pgsgate.external_validation.cohort_file import CodeTable
+from pgsgate.external_validation.definition import Criteria, Definition
+from pgsgate.external_validation.definition_criteria import Lookup, locate, lookups, past_threshold
+from pgsgate.external_validation.phenotype_columns import Match, Phenotypes
+from pgsgate.external_validation.phenotype_entries import Entries
+from pgsgate.external_validation.phenotype_tables import Column, Tables
+
+# Among this many people, somebody has an ICD-10 code in any source that was really exported.
+_SURELY_DIAGNOSED = 1000
+
+
+class Outcome:
+    """Made from the headers, so that a lacking field is refused before any row is read."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        tables: Tables,
+        long_tables: tuple[CodeTable, ...],
+        *,
+        uk_biobank: bool,
+    ) -> None:
+        self._tables, self._long_tables = tables, long_tables
+        self._sections: dict[str, Criteria] = {
+            name: getattr(definition, name) for name in ("cases", "exclude", "exclude_controls")
+        }
+        self._lookups = {
+            name: list(lookups(c, definition.sources, tables, long_tables, uk_biobank=uk_biobank))
+            for name, c in self._sections.items()
+        }
+        criteria = self._sections.values()
+        self.columns = [c for s in criteria for m in s.biomarkers for c in locate(tables, m)]
+        places = [lookup.where for found in self._lookups.values() for lookup in found]
+        self.coded: list[tuple[Column, ...]] = [p for p in places if isinstance(p, tuple)]
+        self._no_self_report = not uk_biobank and any(
+            getattr(section, key) for section in criteria for key in ukb.SELF_REPORTED
+        )
+        for table in long_tables:
+            if table not in places:
+                raise InputError(
+                    f"It holds {table.system} codes, and the definition has none.",
+                    remedy="Leave the table out, or state its system.",
+                    file=table.file,
+                )
+
+    def apply(self, found: Phenotypes) -> None:
+        self._long = {table: self._tables.read_long(table) for table in self._long_tables}
+        for table, entries in self._long.items():
+            if strays := np.count_nonzero(entries.person < 0):
+                found.notes.append(
+                    f"{strays:,} diagnoses in {table.file.name} are of people who are not in "
+                    f"{self._tables.main.text.path.name}."
+                )
+        if self._no_self_report:
+            found.notes.append("Self-report codes are UK Biobank's, and are not used here.")
+
+        case, unmeasured = self._meets("cases", found)
+        exclude = found.exclusions.append
+        for source in dict.fromkeys(column.source for group in self.coded for column in group):
+            if source is not self._tables.main:
+                exclude(("Not in a table that holds codes", source.rows < 0))
+        if self._sections["exclude"] != Criteria():
+            excluded, unknown = self._meets("exclude", found)
+            exclude(("Meets an exclusion", excluded))
+            if unknown.any():
+                exclude(("Not measured for an exclusion", unknown))
+        if self._sections["exclude_controls"] != Criteria():
+            excluded, unknown = self._meets("exclude_controls", found)
+            exclude(("Not a case, and meets an exclusion for controls", excluded & ~case))
+            unmeasured |= unknown
+        if unmeasured.any():
+            exclude(("Not a case, and not measured", unmeasured & ~case))
+        found.numbers["outcome"] = case.astype(float)
+
+    def _meets(self, section: str, found: Phenotypes) -> tuple[np.ndarray, np.ndarray]:
+        """Who meets one of a section's criteria, and who lacks a measurement that it requires."""
+        count, met = len(found.ids), {}
+        for lookup in self._lookups[section]:
+            where = lookup.where
+            parts = self._tables.entries(where) if isinstance(where, tuple) else [self._long[where]]
+            if not any(value for entries in parts for value in entries.values):
+                _empty(lookup, parts[0], found)
+            for entries in parts:
+                for criterion, chosen in lookup.choose(entries).items():
+                    key = criterion, lookup.source
+                    met[key] = entries.people(chosen, count) | met.get(key, False)
+        markers = self._sections[section].biomarkers
+        unmeasured, any_measured = np.zeros(count, bool), np.zeros(count, bool)
+        for marker in markers:
+            criterion, who, measured = past_threshold(marker, self._tables)
+            met[criterion, marker.place] = who | met.get((criterion, marker.place), False)
+            unmeasured |= ~measured & marker.required
+            any_measured |= measured
+        if section == "cases" and not self._lookups[section]:
+            unmeasured |= ~any_measured
+        found.matches += [
+            Match(section=section, criterion=criterion, source=source, people=int(who.sum()))
+            for (criterion, source), who in met.items()
+        ]
+        return np.any([np.zeros(count, bool), *met.values()], axis=0), unmeasured
+
+
+def _empty(lookup: Lookup, entries: Entries, found: Phenotypes) -> None:
+    problem = f"Nobody has any code in {lookup.source}."
+    if lookup.system == "icd10" and len(found.ids) >= _SURELY_DIAGNOSED:
+        raise InputError(problem, remedy="Export it again.", file=entries.path)
+    if problem not in found.notes:
+        found.notes.append(problem)
