@@ -17,6 +17,7 @@ _FUNCTIONS: dict[str, str] = {
     "check": "check",
     "demo": "demo",
     "evaluate": "evaluate",
+    "fetch": "fetch",
     "history": "browse",
     "init": "init",
     "list_models": "browse",

@@ -11,6 +11,7 @@ COMMANDS: dict[str, str] = {
     "approve": "signoff",
     "check": "check",
     "evaluate": "evaluate",
+    "fetch": "fetch",
     "history": "browse",
     "init": "init",
     "list": "browse",

@@ -1,6 +1,6 @@
 """How a score performs in a cohort: overall, adjusted for PCs, and within strata."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pgsgate.core.errors import InputError
 from pgsgate.core.model import TraitType
 from pgsgate.core.performance import Evaluation, Performance
-from pgsgate.external_validation.cohort_codings import UNLABELLED
+from pgsgate.core.populations import UNLABELLED
 from pgsgate.external_validation.performance import binary_performance
 from pgsgate.external_validation.quantitative import quantitative_performance
 from pgsgate.external_validation.sample import Sample
@@ -28,7 +28,7 @@ def evaluate_scores(
     trait_type: TraitType,
     covariates: Sequence[str] = (),
     pcs: Sequence[str] = (),
-    by: Sequence[str] = (),
+    by: Sequence[str] | Mapping[str, pd.Categorical] = (),
     slope: float | np.ndarray = 1.0,
     risk: np.ndarray | None = None,
     other: np.ndarray | None = None,
@@ -36,8 +36,10 @@ def evaluate_scores(
 ) -> Evaluation:
     """Exact figures: `suppression.suppress` makes them fit to store.
 
-    `people` has `outcome` and the named columns; "decade" in `by` comes from `age`. The arrays
-    follow its rows. `slope` turns the score into log odds or trait units, `risk` is the model's
+    `people` has `outcome` and the named columns; `by` names more, with "decade" made from `age`,
+    or holds the groups themselves. The arrays follow its rows.
+
+    `slope` turns the score into log odds or trait units, `risk` is the model's
     own prediction, and `other` is a score to compare with. `prevalence` is the population's, for
     a case-control sample. Nobody is dropped here: a missing number is an error.
     """
@@ -55,7 +57,9 @@ def evaluate_scores(
             return binary_performance(group, whole=whole)
         return quantitative_performance(group)
 
-    strata = {name: list(_strata(people, name, order)) for name in by}
+    if not isinstance(by, Mapping):
+        by = {name: _groups(people, name) for name in by}
+    strata = {name: _strata(name, groups, order) for name, groups in by.items()}
     overall = _with_unused_covariates(performance(sample, whole=True), sample)
     pc_adjusted = None
     if pcs:
@@ -75,7 +79,7 @@ def evaluate_scores(
         overall=overall,
         pc_adjusted=pc_adjusted,
         strata={
-            name: {label: performance(sample.take(rows)) for label, rows in groups}
+            name: {label: performance(sample.take(rows)) for label, rows in groups.items()}
             for name, groups in strata.items()
         },
     )
@@ -140,27 +144,25 @@ def _with_unused_covariates(figures: Performance, sample: Sample) -> Performance
     return figures.model_copy(update={"problems": (*figures.problems, note)})
 
 
-def _strata(people: pd.DataFrame, name: str, order: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Each label, and its people's places in `order`. Everyone is in exactly one stratum."""
-    decades = name == "decade" and name not in people
-    codes, values = pd.factorize(
-        np.floor(people["age"] / 10) if decades else people[name], sort=True
-    )
-    if len(values) > MAX_STRATA:
+def decades(age: ArrayLike) -> pd.Categorical:
+    codes, tens = pd.factorize(np.floor(np.asarray(age, dtype=float) / 10), sort=True)
+    return pd.Categorical.from_codes(codes, [f"{ten * 10:.0f}-{ten * 10 + 9:.0f}" for ten in tens])
+
+
+def _groups(people: pd.DataFrame, name: str) -> pd.Categorical:
+    if name == "decade" and name not in people:
+        return decades(people["age"])
+    groups = pd.Categorical(people[name])
+    return groups.rename_categories(_SEXES) if name == "sex" else groups
+
+
+def _strata(name: str, groups: pd.Categorical, order: np.ndarray) -> dict[str, np.ndarray]:
+    """Each label's places in `order`. Everyone is in exactly one stratum."""
+    if len(groups.categories) > MAX_STRATA:
         raise InputError(
-            f"{name} has {len(values):,} different values, and the limit is {MAX_STRATA} strata.",
-            remedy="Group them first.",
+            f"{name} has more than {MAX_STRATA} different values.", remedy="Group them first."
         )
-
-    def label(value: object) -> str:
-        if decades:
-            return f"{int(value) * 10}-{int(value) * 10 + 9}"  # type: ignore[call-overload]
-        if name == "sex" and value in _SEXES:
-            return _SEXES[value]  # type: ignore[index]
-        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-    labels = [*map(label, values), UNLABELLED]  # A missing value's code is −1.
-    codes = np.array([labels.index(text) for text in labels], dtype=np.int16)[codes[order]]
-    for code, text in enumerate(labels):
-        if len(rows := np.flatnonzero(codes == code)):
-            yield text, rows
+    labels = [*map(str, groups.categories), UNLABELLED]  # A missing value's code is −1.
+    codes = np.array([labels.index(text) for text in labels], dtype=np.int16)[groups.codes[order]]
+    found = ((text, np.flatnonzero(codes == code)) for code, text in enumerate(labels))
+    return {text: rows for text, rows in found if len(rows)}

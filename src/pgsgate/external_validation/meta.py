@@ -8,7 +8,7 @@ from pgsgate.core.errors import Refused
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.meta import MetaAnalysis, PooledFigure
 from pgsgate.core.performance import Estimate, Performance
-from pgsgate.external_validation.cohort_codings import group_key
+from pgsgate.core.populations import UNLABELLED, group_key
 from pgsgate.stats.meta import meta_analysis
 from pgsgate.stats.regression import expit
 
@@ -64,7 +64,7 @@ def pool_evidence(evidence: Sequence[Evidence], population: str | None = None) -
         name, figures = found.cohort.name, found.evaluation
         if found.cohort.ancestry == "labels":
             for label, group in figures.strata.get("ancestry", {}).items():
-                if population is None or group_key(label) == group_key(population):
+                if label != UNLABELLED and group_key(label) == group_key(population or label):
                     groups[f"{name}: {label}"] = group
         elif population is None:
             groups[name] = figures.pc_adjusted or figures.overall

@@ -26,21 +26,22 @@ def suppress_count(count: int, of: int | None = None) -> Count:
 
 
 def suppress_flow(steps: Sequence[FlowStep]) -> tuple[FlowStep, ...]:
-    """A small exclusion is hidden along with the step before it, and the count between them.
+    """A small exclusion is hidden along with steps before it, and the counts between them.
 
     The last count is the number analysed, which other figures give, so the work goes backwards.
+    A run of hidden steps ends once its total is more than small counts alone could make up.
     """
     shown: list[FlowStep] = []
-    hidden = 0  # excluded since the last count that is shown
+    run: list[int] = []
     for step in reversed(steps):
-        remaining = step.remaining
-        if is_small(hidden, remaining or 0):
-            remaining = None
-        else:
-            hidden = 0
-        hidden += step.excluded or 0
-        excluded = None if remaining is None or is_small(hidden) else step.excluded
+        remaining = None if run or is_small(step.remaining or 0) else step.remaining
+        if step.excluded:
+            run.append(step.excluded)
+        hidden = remaining is None or is_small(step.excluded or 0)
+        excluded = None if hidden else step.excluded
         shown.append(step.model_copy(update={"excluded": excluded, "remaining": remaining}))
+        if sum(run) > (SMALLEST - 1) * len(run):
+            run = []
     return tuple(reversed(shown))
 
 

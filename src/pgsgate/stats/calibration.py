@@ -98,6 +98,8 @@ class RiskGroups:
         counts, predicted = self.counts[:, group], self.predicted[group]
         if not counts.any():
             return Quintile(group=group + 1, n=0, cases=0)
+        # After a reset, a group that holds everyone has O/E 1 by construction.
+        testable = predicted > 1e-100 and not (reset and counts.sum() == self.counts.sum())
         return Quintile(
             group=group + 1,
             n=counts.sum(),
@@ -105,6 +107,6 @@ class RiskGroups:
             predicted=predicted,
             observed=observed_risk(counts, self.sampling),
             observed_over_expected=(
-                self.observed_over_expected(group, reset=reset) if predicted > 1e-100 else None
+                self.observed_over_expected(group, reset=reset) if testable else None
             ),
         )

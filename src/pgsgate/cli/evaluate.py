@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pgsgate.cli.frame import PATH, comma_separated, command, finish
+
+if TYPE_CHECKING:
+    from pgsgate.workflows.evaluate import Evaluated
+
+
+def _columns(name: str, help: str) -> Any:
+    """An option that takes names with commas between them, and may be repeated."""
+    return click.option(
+        name,
+        metavar="A,B",
+        multiple=True,
+        callback=lambda ctx, option, given: comma_separated(ctx, option, ",".join(given)),
+        help=help,
+    )
+
+
+@command(
+    "evaluate",
+    example="pgsgate evaluate people.tsv --score pgs --outcome case \\\n"
+    "  --covariates age,sex --by ancestry,sex,decade --compare old_pgs",
+)
+@click.argument("table", type=PATH)
+@click.option("--score", metavar="COL", required=True, help="Higher means more at risk.")
+@click.option("--outcome", metavar="COL", required=True, help="1 and 0, or a measurement.")
+@click.option("--risk", metavar="COL", help="Predicted probabilities, to check their calibration.")
+@click.option("--compare", metavar="COL", help="Another score, for a paired comparison.")
+@_columns("--covariates", "Numeric columns to adjust for.")
+@_columns("--factors", "Columns of categories to adjust for.")
+@_columns("--pcs", "Principal components: covariates that also give a PC-adjusted score.")
+@_columns("--by", "Columns of groups to evaluate within, or `decade` (of age).")
+@_columns("--meta", "As --by, and pool the groups by meta-analysis, as separate cohorts.")
+@click.option("--slope", default=1.0, show_default=True, help="Log odds per unit of score.")
+@click.option("--prevalence", type=float, help="The population's, for a case-control sample.")
+@click.option(
+    "--trait-type", type=click.Choice(["binary", "quantitative"]), help="Default: from the values."
+)
+@click.option("--case", metavar="CODE", help="The outcome's code for a case.")
+@click.option("--control", metavar="CODE", help="The outcome's code for a control.")
+@click.option(
+    "--missing",
+    metavar="A,B",
+    callback=lambda ctx, option, text: None if text is None else comma_separated(ctx, option, text),
+    help="Codes that mean no value, such as -9.",
+)
+@click.option("--age", metavar="COL", default="age", show_default=True, help="For --by decade.")
+@click.option("--id", metavar="COL", help="IDs, which must not repeat. Default: by a usual name.")
+def evaluate(table: Path, **options: Any) -> None:
+    """Measure how well a score, made anywhere, predicts an outcome.
+
+    TABLE has a row for each person. The figures are exact, small counts included, and nothing is
+    recorded.
+    """
+    from pgsgate.workflows.evaluate import evaluate
+
+    next_step = "pgsgate register WEIGHTS --name NAME, then pgsgate validate, to have it judged"
+    finish(evaluate(table, **options), _render, next_step=next_step)
+
+
+def _render(result: Evaluated) -> None:
+    from pgsgate.cli.performance import render_evaluation, render_flow, render_meta
+
+    render_evaluation(result.evaluation, other=result.compared_with or "")
+    for name, pooled in result.meta_analysis.items():
+        render_meta(pooled, f"Pooled over {name}")
+    if len(result.flow) > 1:
+        render_flow(result.flow)

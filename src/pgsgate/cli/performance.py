@@ -1,0 +1,186 @@
+"""An evaluation on the terminal. Rows and columns that would be empty are left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pgsgate.cli.terminal import say, table
+
+if TYPE_CHECKING:
+    from pgsgate.core.flow import FlowStep
+    from pgsgate.core.meta import MetaAnalysis
+    from pgsgate.core.performance import Count, Estimate, Evaluation, Performance, Quintile
+
+_REFERENCES = {"middle": "40th to 60th percentiles", "bottom": "bottom 5%"}
+
+
+def render_evaluation(
+    evaluation: Evaluation, *, other: str = "production", detail: bool = True
+) -> None:
+    """`other` names the compared score. Without `detail`, only the table of groups is shown."""
+    groups = {"all": evaluation.overall}
+    if evaluation.pc_adjusted:
+        groups["all, PC-adjusted"] = evaluation.pc_adjusted
+    for name, strata in evaluation.strata.items():
+        groups |= {f"{name} {label}": figures for label, figures in strata.items()}
+    adjusted = bool(evaluation.covariates)
+    _grid([_summary(label, figures, other, adjusted) for label, figures in groups.items()])
+    say("Intervals are 95%.")
+    if adjusted:
+        say(f"* Adjusted for {', '.join(evaluation.covariates)}.")
+    if evaluation.population_prevalence:
+        say(f"Risks are weighted to a prevalence of {evaluation.population_prevalence:.2%}.")
+    if detail:
+        _detail(evaluation.overall, other)
+    affected: dict[str, list[str]] = {}
+    for label, figures in groups.items():
+        for problem in figures.problems:
+            affected.setdefault(problem, []).append(label)
+        if figures.coarsened:
+            note = "Rounded, so that subtraction gives no small count."
+            affected.setdefault(note, []).append(label)
+    if affected:
+        say()
+    for problem, labels in affected.items():
+        say(f"Note ({'; '.join(labels)}): {problem}")
+
+
+def render_flow(steps: Iterable[FlowStep]) -> None:
+    def cell(count: Count) -> str:
+        return "withheld" if count is None else f"{count:,}"
+
+    say()
+    rows = [
+        (s.reason, "" if s.excluded == 0 else cell(s.excluded), cell(s.remaining)) for s in steps
+    ]
+    table(["People", "Left out", "Remaining"], rows)
+
+
+def render_meta(meta: MetaAnalysis, title: str = "Pooled over cohorts") -> None:
+    if not meta.figures:
+        say(f"\n{title}: nothing, as no figure could be computed in two of them.")
+        return
+    rows = [
+        {
+            "Figure": found.figure,
+            "Cohorts": f"{len(found.cohorts)} of {len(meta.cohorts)}",
+            "Fixed effect": _shown(found.pooled.fixed),
+            "Random effects": _shown(found.pooled.random),
+            "I²": f"{found.pooled.i2:.0%}",
+            "Heterogeneity p": f"{found.pooled.heterogeneity.p:.2g}",
+        }
+        for found in meta.figures
+    ]
+    _grid(rows, title)
+
+
+def _summary(label: str, figures: Performance, other: str, adjusted: bool) -> dict[str, str]:
+    star, bound = "*" if adjusted else "", "≥ " if figures.coarsened else ""
+    trait, reset, own = figures.quantitative, figures.reset, figures.calibration
+    slope = reset.calibration.slope if reset else trait.slope if trait else None
+    compared = figures.comparison
+    return {
+        "Group": label,
+        "People": _count(figures.n, bound),
+        "Cases": _count(figures.cases, bound),
+        "AUROC": _shown(figures.auroc),
+        "r": _shown(trait.r if trait else None),
+        "r*": _shown(trait.r_adjusted if trait and adjusted else None),
+        f"OR per SD{star}": _shown(figures.or_per_sd_adjusted, ".2f"),
+        f"Effect per SD{star}": _shown(trait.effect_per_sd if trait else None, "#.3g"),
+        "Score's slope": _shown(slope, ".2f"),
+        "O/E of the risks": _shown(own.observed_over_expected if own else None, ".2f"),
+        f"Gain over {other}": _shown(compared.difference if compared else None),
+    }
+
+
+def _detail(figures: Performance, other: str) -> None:
+    _grid(
+        [{"Figure": name, "Value": value} for name, value in _more(figures, other) if value], "All"
+    )
+    tails = [
+        {
+            "Top": f"{tail.top_percent}%",
+            "Against": _REFERENCES[tail.reference],
+            "Odds ratio": _shown(tail.odds_ratio, ".2f"),
+            "Relative risk": _shown(tail.risk_ratio, ".2f"),
+        }
+        for tail in figures.tails
+        if tail.odds_ratio
+    ]
+    _grid(tails, "Tails of the score")
+    if reset := figures.reset:
+        title = f"Quintiles of the score, as log odds × {reset.model_slope:.3g}, intercept reset"
+        _quintiles(reset.calibration.quintiles, title, ".2%")
+    if figures.calibration:
+        _quintiles(figures.calibration.quintiles, "Quintiles of the predicted risk", ".2%")
+    if figures.quantitative:
+        _quintiles(figures.quantitative.quintiles, "Mean of the trait by quintile of score", "#.4g")
+
+
+def _more(figures: Performance, other: str) -> Iterator[tuple[str, str]]:
+    if figures.or_per_sd != figures.or_per_sd_adjusted:
+        yield "OR per SD, unadjusted", _shown(figures.or_per_sd, ".2f")
+    if figures.comparison:
+        metric = "r" if figures.quantitative else "AUROC"
+        yield f"{metric} of {other}", _shown(figures.comparison.other)
+    if r2 := figures.r2:
+        yield "Nagelkerke R²", _number(r2.nagelkerke)
+        yield "Nagelkerke R² over the covariates", _number(r2.nagelkerke_incremental)
+        yield "Liability R²", _number(r2.liability)
+    if trait := figures.quantitative:
+        yield "R²", _number(trait.r2)
+        yield "R² over the covariates", _number(trait.r2_incremental)
+        yield "Spearman's r", _number(trait.spearman)
+    if reset := figures.reset:
+        yield "Reset intercept", f"{reset.intercept:.3f} (O/E is 1 by construction)"
+        literal = f"{reset.literal_intercept:.3f} (O/E {reset.literal_observed_over_expected:.2f})"
+        yield "logit(prevalence)", literal
+        yield "Brier score after the reset", _number(reset.calibration.brier)
+    if own := figures.calibration:
+        yield "Predictions: calibration slope", _shown(own.slope, ".2f")
+        yield "Predictions: calibration intercept", _shown(own.intercept, ".2f")
+        yield "Predictions: Brier score", _number(own.brier)
+        yield "Predictions: scaled Brier score", _number(own.scaled_brier)
+
+
+def _quintiles(quintiles: Sequence[Quintile], title: str, form: str) -> None:
+    rows = [
+        {
+            "Quintile": f"{row.group} to {row.through}" if row.through else str(row.group),
+            "People": _count(row.n),
+            "Cases": _count(row.cases),
+            "Predicted": _number(row.predicted, form),
+            "Observed": _shown(row.observed, form),
+            "O/E": _shown(row.observed_over_expected, ".2f"),
+        }
+        for row in quintiles
+    ]
+    _grid(rows, title)
+
+
+def _grid(rows: Sequence[Mapping[str, str]], title: str = "") -> None:
+    if not rows:
+        return
+    if title:
+        say(f"\n{title}")
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    table(headings, ([row[heading] for heading in headings] for row in rows))
+
+
+def _shown(found: Estimate | None, form: str = ".3f") -> str:
+    if found is None:
+        return ""
+    value, low, high = (_number(x, form) for x in (found.value, found.low, found.high))
+    return f"{value} ({low} to {high})"
+
+
+def _number(value: float | None, form: str = ".4f") -> str:
+    if value is None:
+        return ""
+    return format(value, form if abs(value) < 1e6 else ".2g").removesuffix(".")
+
+
+def _count(count: Count, prefix: str = "") -> str:
+    return "" if count is None else f"{prefix}{count:,}"
