@@ -20,6 +20,7 @@ _FUNCTIONS: dict[str, str] = {
     "fetch": "fetch",
     "history": "browse",
     "init": "init",
+    "liftover": "liftover",
     "list_models": "browse",
     "list_reviewers": "reviewers",
     "phenotype": "phenotype",
@@ -28,7 +29,9 @@ _FUNCTIONS: dict[str, str] = {
     "reject": "signoff",
     "remove_reviewer": "reviewers",
     "rollback": "release",
+    "score": "score",
     "show": "browse",
+    "validate": "validate",
     "waive": "signoff",
     "withdraw": "signoff",
 }

@@ -10,10 +10,12 @@ from pgsgate import __version__
 COMMANDS: dict[str, str] = {
     "approve": "signoff",
     "check": "check",
+    "demo": "demo",
     "evaluate": "evaluate",
     "fetch": "fetch",
     "history": "browse",
     "init": "init",
+    "liftover": "liftover",
     "list": "browse",
     "phenotype": "phenotype",
     "promote": "release",
@@ -21,7 +23,9 @@ COMMANDS: dict[str, str] = {
     "reject": "signoff",
     "reviewer": "reviewer",
     "rollback": "release",
+    "score": "score",
     "show": "browse",
+    "validate": "validate",
     "waive": "signoff",
     "withdraw": "signoff",
 }

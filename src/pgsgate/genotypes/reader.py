@@ -47,6 +47,18 @@ class HardCalls:
     # The copies of `alt` that codes 0 to 3 stand for; -1 is a missing call.
     copies: tuple[int, int, int, int]
 
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def __getitem__(self, rows: slice) -> "HardCalls":
+        return HardCalls(self.packed[rows], self.copies)
+
+    def dosages(self, samples: int) -> "Dosages":
+        by_code = np.array([np.nan if n < 0 else n for n in self.copies], np.float32)
+        by_byte = by_code[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+        unpacked = by_byte.take(self.packed, axis=0).reshape(len(self), -1)
+        return Dosages(np.ascontiguousarray(unpacked[:, :samples]))
+
 
 @dataclass(frozen=True, eq=False)
 class Dosages:
@@ -59,6 +71,20 @@ class Dosages:
     # The chance of exactly one copy, same shape, where it was asked for and the file gives it.
     heterozygous: np.ndarray | None = None
 
+    def __len__(self) -> int:
+        return len(self.dosage)
+
+    def __getitem__(self, rows: slice) -> "Dosages":
+        one_copy = self.heterozygous
+        return Dosages(self.dosage[rows], None if one_copy is None else one_copy[rows])
+
+    def dosages(self, samples: int) -> "Dosages":
+        return self
+
+    def one_copy(self) -> np.ndarray:
+        """`heterozygous`, or else the chance that a dosage implies between its nearest calls."""
+        return 1 - np.abs(self.dosage - 1) if self.heterozygous is None else self.heterozygous
+
 
 class GenotypeFile(ABC):
     """Picklable, and `read` may be called from several threads at once."""
@@ -66,6 +92,11 @@ class GenotypeFile(ABC):
     path: Path
     samples: Samples
     knows_ref: bool = False
+    threads: int | None = None  # for `find`; None is every core
+    # Samples times variants that repay one call of `read`: some tens of milliseconds of work.
+    calls_per_chunk: int = 1 << 24
+    # False where each call of `read` must start again from the top of the file.
+    seekable: bool = True
 
     @abstractmethod
     def find(self, wanted: Wanted | None) -> pd.DataFrame:

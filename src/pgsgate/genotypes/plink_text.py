@@ -1,0 +1,217 @@
+"""PLINK's sample and variant tables: .fam and .psam, .bim and .pvar."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.genome import chromosome_number
+from pgsgate.formats.stream import text_blocks
+from pgsgate.formats.tables import MAX_PEOPLE
+from pgsgate.formats.text import too_many_rows
+from pgsgate.genotypes.reader import VARIANT_COLUMNS, Samples, Wanted, site_keys
+
+_REMEDY = "Copy the file again, or write the fileset again with PLINK."
+
+# The columns of a file that has no header, by their number.
+_FAM = {5: "FID IID PAT MAT SEX", 6: "FID IID PAT MAT SEX PHENO1"}
+_BIM = {5: "CHROM ID POS ALT REF", 6: "CHROM ID CM POS ALT REF"}
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """What one pass over a .bim or .pvar found."""
+
+    variants: pd.DataFrame  # the wanted ones
+    records: int  # wanted or not
+    multiallelic: np.ndarray  # rows of (record, number of alleles), wanted or not
+
+
+def sidecar(path: Path, *suffixes: str) -> Path:
+    for suffix in suffixes:
+        if (found := path.with_suffix(suffix)).is_file():
+            return found
+    raise InputError(
+        f"There is no {path.with_suffix(suffixes[0]).name} beside it.",
+        remedy="Keep the three files of a PLINK fileset together, under one name.",
+        file=path,
+    )
+
+
+def read_samples(path: Path) -> Samples:
+    ids, male, lines, people = [], [], [], 0
+    for block, numbers in _blocks(path, _FAM, required=["IID"], optional=["SEX"]):
+        people += len(block)
+        if people > MAX_PEOPLE:
+            raise too_many_rows(path, MAX_PEOPLE)
+        ids += block["IID"].chunks
+        lines.append(numbers)
+        is_male = np.zeros(len(block), bool)
+        if "SEX" in block.column_names:
+            is_male = pc.is_in(block["SEX"], pa.array(["1", "M", "m"])).to_numpy()
+        male.append(is_male)
+    if not people:
+        raise InputError("It lists no samples.", remedy=_REMEDY, file=path)
+    joined = pa.chunked_array(ids, pa.string())
+    index = pd.Index(pd.array(joined, dtype="str"))
+    if len(pc.unique(joined)) < people:
+        again = int(index.duplicated().argmax())
+        line = np.concatenate(lines)
+        raise InputError(
+            f"Duplicate sample ID: line {line[(index == index[again]).argmax()]} has it too.",
+            remedy="Give each person an IID of their own; family IDs are not used.",
+            file=path,
+            line=line[again],
+            column="IID",
+        )
+    return Samples(index, np.concatenate(male))
+
+
+def read_variants(path: Path, wanted: Wanted | None) -> Catalogue:
+    found, multiallelic, records = [], [np.empty((0, 2), np.int64)], 0
+    ids = pa.array(wanted.ids if wanted else [], pa.string())
+    for block, lines in _blocks(path, _BIM, required=["CHROM", "POS", "ID", "REF", "ALT"]):
+        names = block["CHROM"].combine_chunks().dictionary_encode()
+        numbers = np.array([chromosome_number(n) for n in names.dictionary.to_pylist()], np.int8)
+        chrom, position = numbers[names.indices.to_numpy()], _positions(block["POS"], lines, path)
+        record = np.arange(records, records + len(block))
+        records += len(block)
+        commas = pc.count_substring(block["ALT"], ",").to_numpy()
+        multiallelic.append(np.column_stack([record[commas > 0], commas[commas > 0] + 2]))
+        keep = np.ones(len(block), bool)
+        if wanted is not None:
+            keys = site_keys(chrom, position)
+            keep = wanted.sites.searchsorted(keys, "right") > wanted.sites.searchsorted(keys)
+            if len(ids):
+                keep |= pc.is_in(block["ID"], ids).to_numpy()
+        rows = np.repeat(np.flatnonzero(keep), commas[keep] + 1)
+        alts = pc.list_flatten(pc.split_pattern(block["ALT"].filter(keep), ","))
+        columns = {
+            "record": record[rows],
+            "allele": np.arange(len(rows)) - rows.searchsorted(rows) + 1,
+            "chrom": chrom[rows],
+            "position": position[rows],
+            "id": block["ID"].take(rows),
+            "ref": _alleles(block["REF"].take(rows)),
+            "alt": _alleles(alts),
+        }
+        found.append(pa.table(columns))
+    if not records:
+        raise InputError("It lists no variants.", remedy=_REMEDY, file=path)
+    variants = pa.concat_tables(found).to_pandas().astype(VARIANT_COLUMNS)
+    return Catalogue(variants, records, np.concatenate(multiallelic))
+
+
+def _alleles(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(text, pa.array(["0", "."])), "", pc.ascii_upper(text))
+
+
+def _positions(text: pa.ChunkedArray, lines: np.ndarray, path: Path) -> np.ndarray:
+    """A negative position is PLINK's mark for a variant to leave out, and becomes 0."""
+    try:
+        position = text.cast(pa.int32()).to_numpy().astype(np.int64)
+    except pa.ArrowInvalid:
+        # R writes 100000 as 1e+05.
+        number = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
+        wrong = ~((np.abs(number) < 2**31) & (number == np.floor(number)))
+        if wrong.any():
+            raise InputError(
+                "The position is not a whole number of bases.",
+                remedy=_REMEDY,
+                file=path,
+                line=lines[wrong.argmax()],
+                column="POS",
+            ) from None
+        position = number.astype(np.int64)
+    return np.maximum(position, 0)
+
+
+def _blocks(
+    path: Path, headless: dict[int, str], required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """The named columns as text, and each row's line, a block at a time."""
+    names, skip = _header(path, headless)
+    for name in required:
+        if name not in names:
+            raise InputError(f"It has no {name} column.", remedy=_REMEDY, file=path, line=skip)
+    places = {name: names.index(name) for name in (*required, *optional) if name in names}
+    line = skip + 1
+    for text in text_blocks(path, skip=skip):
+        block = _parse_even(text, places, len(names))
+        if block is None:
+            block, offsets = _parse_any(text, places, names, path, line)
+            yield block, line + offsets
+            line += text.count("\n")
+        else:
+            yield block, line + np.arange(len(block))
+            line += len(block)
+
+
+def _header(path: Path, headless: dict[int, str]) -> tuple[list[str], int]:
+    """The column names, and the number of lines before the first row."""
+    above = 0
+    for text in text_blocks(path, size=1 << 16):
+        for line in text.split("\n")[:-1]:
+            cells = line.split()
+            if cells and cells[0] in ("#CHROM", "#FID", "#IID"):
+                return [cells[0][1:], *cells[1:]], above + 1
+            if cells and not cells[0].startswith("#"):
+                if len(cells) < min(headless):
+                    raise _uneven(len(cells), max(headless), path, above + 1)
+                names = headless[min(len(cells), max(headless))].split()
+                return names + [""] * (len(cells) - len(names)), above
+            above += 1
+    raise InputError("It is empty.", remedy=_REMEDY, file=path)
+
+
+def _parse_even(text: str, places: dict[str, int], width: int) -> pa.Table | None:
+    """The fast path: None unless every line has all its cells, one separator apart."""
+    keys, delimiter = [str(place) for place in places.values()], "\t" if "\t" in text else " "
+    try:
+        block = csv.read_csv(
+            pa.py_buffer(text.encode()),
+            csv.ReadOptions(column_names=[str(place) for place in range(width)]),
+            csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
+            csv.ConvertOptions(
+                include_columns=keys,
+                column_types=dict.fromkeys(keys, pa.string()),
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = block.columns
+    if delimiter == "\t" and " " in text:
+        columns = [pc.ascii_trim_whitespace(column) for column in columns]
+    if any(pc.min(pc.binary_length(column)).as_py() == 0 for column in columns):
+        return None
+    return pa.table(columns, names=list(places))
+
+
+def _parse_any(
+    text: str, places: dict[str, int], names: list[str], path: Path, first_line: int
+) -> tuple[pa.Table, np.ndarray]:
+    columns: dict[str, list[str]] = {name: [] for name in places}
+    offsets = []
+    for offset, line in enumerate(text.split("\n")):
+        if not (cells := line.split()):
+            continue
+        # A space inside INFO makes more cells, all after the ones that are read.
+        if len(cells) < len(names) or (len(cells) > len(names) and "INFO" not in names):
+            raise _uneven(len(cells), len(names), path, first_line + offset)
+        offsets.append(offset)
+        for name, place in places.items():
+            columns[name].append(cells[place])
+    block = pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+    return block, np.array(offsets, np.int64)
+
+
+def _uneven(found: int, expected: int, path: Path, line: int) -> InputError:
+    problem = f"The row has {found} columns, not {expected}."
+    return InputError(problem, remedy=_REMEDY, file=path, line=line)

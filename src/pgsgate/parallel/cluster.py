@@ -1,0 +1,83 @@
+"""Workers on dask.distributed. The scheduler runs a lost worker's chunks again elsewhere."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from pgsgate.core.errors import InputError
+from pgsgate.parallel.workers import Run, in_order
+
+CONNECT_SECONDS = 15
+
+
+@contextmanager
+def on_cluster(shared: Any, scheduler: str, threads: int) -> Iterator[Run]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError(
+            "A scheduler needs dask.distributed.", remedy="Install pgsgate[cluster]."
+        ) from error
+
+    with ExitStack() as stack:
+        address: Any = scheduler
+        if scheduler == "local":
+            address = stack.enter_context(_local_cluster(distributed, threads))
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {scheduler}.",
+                remedy="Give the address that it printed, such as tcp://host:8786, or `local`.",
+            ) from error
+        stack.enter_context(client)
+        # A task's result, unlike scattered data, is made again if its worker dies.
+        sent = client.submit(_same_version, _Opaque(shared), version("pgsgate"), pure=False)
+
+        def run(function: Callable[[Any, Any], Any], chunks: Iterable[Any]) -> Iterator[Any]:
+            futures = (client.submit(_call, function, sent, _Opaque(c), pure=False) for c in chunks)
+            return in_order(futures, lambda: max(32, 2 * sum(client.nthreads().values())))
+
+        try:
+            yield run
+        except (distributed.KilledWorker, CancelledError, ConnectionError) as error:
+            raise InputError(
+                f"The cluster at {scheduler} lost its scheduler, or worker after worker.",
+                remedy="Look in its logs, give the workers more memory or time, and run again.",
+            ) from error
+
+
+class _Opaque:
+    """Dask takes dataclasses and containers apart in search of futures. This it leaves alone."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _call(function: Callable[[Any, Any], Any], shared: _Opaque, chunk: _Opaque) -> Any:
+    return function(shared.value, chunk.value)
+
+
+def _same_version(shared: _Opaque, expected: str) -> _Opaque:
+    if version("pgsgate") != expected:
+        raise InputError(
+            f"A worker runs pgsgate {version('pgsgate')}, and this is {expected}.",
+            remedy="Install the same version everywhere.",
+        )
+    return shared
+
+
+def _local_cluster(distributed: Any, threads: int) -> Any:
+    """On loopback with throwaway certificates: whoever can reach a scheduler can run code on it."""
+    return distributed.LocalCluster(
+        n_workers=threads,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        security=True,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )

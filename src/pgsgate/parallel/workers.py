@@ -1,0 +1,70 @@
+"""Run one function over many chunks, on threads or a Dask cluster. Results come in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from pgsgate.core.errors import InputError
+
+# Yields `function(shared, chunk)` for each chunk.
+Run = Callable[[Callable[[Any, Any], Any], Iterable[Any]], Iterator[Any]]
+
+_worker = threading.local()
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or else the cores that this process may use."""
+    if threads is None:
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        return len(cores) if cores else os.cpu_count() or 1
+    if threads < 1:
+        raise InputError(f"Cannot run on {threads} threads.", remedy="Ask for 1 or more.")
+    return threads
+
+
+def start_workers(
+    shared: Any, *, threads: int | None = None, scheduler: str | None = None
+) -> AbstractContextManager[Run]:
+    if scheduler is None:
+        return _on_threads(shared, thread_count(threads))
+    from pgsgate.parallel.cluster import on_cluster
+
+    return on_cluster(shared, scheduler, thread_count(threads))
+
+
+def checkpoint() -> None:
+    """Called between the steps of a long chunk, so that Ctrl-C or an error need not wait for it."""
+    stopping = getattr(_worker, "stopping", None)
+    if stopping is not None and stopping.is_set():
+        raise CancelledError
+
+
+def in_order(futures: Iterable[Any], ahead: Callable[[], int]) -> Iterator[Any]:
+    """The futures' results, with at most `ahead()` of them made and not yet handed over."""
+    waiting: deque[Any] = deque()
+    for future in futures:
+        waiting.append(future)
+        del future
+        while len(waiting) >= ahead():
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+@contextmanager
+def _on_threads(shared: Any, threads: int) -> Iterator[Run]:
+    stopping = threading.Event()
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_worker, "stopping", stopping)
+    )
+    try:
+        yield lambda function, chunks: in_order(
+            (pool.submit(function, shared, chunk) for chunk in chunks), lambda: threads + 1
+        )
+    finally:
+        stopping.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,53 @@
+"""Sums over float32 dosages, where NaN is a missing call."""
+
+import numpy as np
+from numba import njit
+
+_TILE = 2048  # samples whose sums stay in the cache across a block's variants
+_UNIT = 2**29  # dosages are counted in integers, which add up the same in any order
+
+
+@njit(nogil=True, cache=True)
+def sum_called(
+    dosage: np.ndarray, included: np.ndarray, called: np.ndarray, sums: np.ndarray
+) -> None:
+    """For each variant, the number of included samples with a call, and their dosages' sum."""
+    for variant in range(len(dosage)):
+        row = dosage[variant]
+        count = units = 0
+        for sample in range(len(row)):
+            value = row[sample]
+            counted = (value == value) & (included[sample] != 0)
+            count += counted
+            units += np.int32((value if counted else np.float32(0)) * np.float32(_UNIT))
+        called[variant], sums[variant] = count, units / _UNIT
+
+
+@njit(nogil=True, cache=True)
+def add_dosages(
+    dosage: np.ndarray, one_copy: np.ndarray, values: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add to `sums[c, i]` the expectation of `values[c, v]`: for 0, 1, 2 copies and no call.
+
+    `one_copy` is read only for values that are not linear in the copies.
+    """
+    samples = dosage.shape[1]
+    for first in range(0, samples, _TILE):
+        last = min(first + _TILE, samples)
+        for column in range(len(values)):
+            tile = sums[column, first:last]
+            for variant in range(len(dosage)):
+                none, one = values[column, variant, 0], values[column, variant, 1]
+                two, missing = values[column, variant, 2], values[column, variant, 3]
+                if none == 0 and one == 0 and two == 0 and missing == 0:
+                    continue
+                slope, dominance = (two - none) / 2, one - (none + two) / 2
+                row = dosage[variant, first:last]
+                if dominance == 0:
+                    for i in range(len(row)):
+                        tile[i] += none + slope * row[i] if row[i] == row[i] else missing
+                else:
+                    chance = one_copy[variant, first:last]
+                    for i in range(len(row)):
+                        value = none + slope * row[i] + dominance * chance[i]
+                        tile[i] += value if row[i] == row[i] else missing

@@ -1,0 +1,152 @@
+"""One harmonized model as columns of a job, and its results from those columns' sums."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pgsgate.core.genome import CHROMOSOME_NAMES, PSEUDO_AUTOSOMAL, Build, X
+from pgsgate.core.weights import WeightTable
+from pgsgate.scoring.split_sites import Site
+from pgsgate.scoring.terms import MISSING, Terms
+from pgsgate.validators.harmonization import Harmonization
+
+CLASSES = ("palindromic", "complemented", "lifted", "indel")
+
+
+@dataclass
+class Layout:
+    """The sites and columns that the models of a job have asked for so far."""
+
+    variants: int
+    sites: dict[Site, int] = field(default_factory=dict)  # and each one's unit
+    columns: dict[tuple[int, str], int] = field(default_factory=dict)  # by model and name
+
+    def site_unit(self, site: Site) -> int:
+        return self.sites.setdefault(site, self.variants + len(self.sites))
+
+    def column(self, model: int, name: str) -> int:
+        return self.columns.setdefault((model, name), len(self.columns))
+
+
+class ModelColumns:
+    """Arrays are by scored row unless they say otherwise."""
+
+    def __init__(
+        self, number: int, table: WeightTable, harmonization: Harmonization, layout: Layout
+    ) -> None:
+        self.table, self.harmonization = table, harmonization
+        self._number, self._layout = number, layout
+        unit, counts_effect = (
+            harmonization.variant.astype(np.int64),
+            harmonization.counts_alt.copy(),
+        )
+        for row, site in _split_sites(harmonization):
+            unit[row], counts_effect[row] = layout.site_unit(site), True
+        self.rows = np.flatnonzero(harmonization.scored)
+        self.unit, self._counts_effect = unit[self.rows], counts_effect[self.rows]
+
+    def score_terms(self, chrom: np.ndarray | None) -> Iterator[Terms]:
+        """Given the chromosomes of the cohort's variants, the score comes in parts."""
+        weights = self.table.genotype_weights()[self.rows]
+        values = np.empty((len(weights), 4))
+        values[:, :MISSING] = np.where(self._counts_effect[:, None], weights, weights[:, ::-1])
+        values[:, MISSING] = _expected(weights, self._frozen[self.rows])
+        if chrom is None:
+            yield Terms.of(self.unit, self._column("score"), values)
+            return
+        # The chromosomes' columns stand in for the score's, so they cost no further look-ups.
+        chrom = chrom[self.harmonization.variant[self.rows]]
+        columns = np.zeros(max(CHROMOSOME_NAMES) + 1, np.int32)
+        for number in np.unique(chrom):
+            columns[number] = self._column(f"chr{CHROMOSOME_NAMES.get(number, 'Un')}")
+        yield Terms.of(self.unit, columns[chrom], values)
+        for name in CLASSES:
+            member = getattr(self.harmonization, name)[self.rows]
+            if member.any() and not member.all():
+                yield Terms.of(self.unit[member], self._column(name), values[member])
+
+    def missingness_terms(self, haploid: np.ndarray) -> Iterator[Terms]:
+        """`haploid` is by weight row: whether a man has one copy of the site."""
+        yield Terms.of(self.unit, self._column("missing"), _if_missing(np.ones(len(self.rows))))
+        square, p = self._slope[self.rows] ** 2, self._frozen[self.rows]
+        values = _if_missing(np.nan_to_num(2 * p * (1 - p) * square))
+        spread = np.where(np.isnan(p), square, 0)
+        yield Terms.of(self.unit, self._column("variance"), values, spread)
+        if (at := haploid[self.rows]).any():
+            yield Terms.of(self.unit[at], self._column("male"), values[at], spread[at])
+
+    def results(self, sums: np.ndarray) -> dict[str, np.ndarray]:
+        """This model's columns by name, always with `score`."""
+        own = {
+            name: sums[n]
+            for (model, name), n in self._layout.columns.items()
+            if model == self._number
+        }
+        if "score" not in own:
+            chromosomes = (part for name, part in own.items() if name.startswith("chr"))
+            own["score"] = sum(chromosomes, np.zeros(sums.shape[1]))
+            for name in CLASSES:
+                if name not in own and getattr(self.harmonization, name).any():
+                    own[name] = own["score"]
+        return own
+
+    def effect_frequency(self, copies: np.ndarray) -> np.ndarray:
+        """By weight row, from the units' mean copies."""
+        frequency, counted = np.full(len(self.table), np.nan), copies[self.unit] / 2
+        frequency[self.rows] = np.where(self._counts_effect, counted, 1 - counted)
+        return frequency
+
+    def absent_as_missing(self, haploid: np.ndarray) -> dict[str, float]:
+        """What the rows that are not scored add to each column, if taken as missing calls."""
+        lost = ~self.harmonization.scored
+        p = self._frozen[lost]
+        variance = np.where(np.isnan(p), 0.5, 2 * p * (1 - p)) * self._slope[lost] ** 2
+        return {
+            "score": np.nansum(_expected(self.table.genotype_weights()[lost], p)),
+            "missing": lost.sum(),
+            "variance": np.nansum(variance),
+            "male": np.nansum(variance[haploid[lost]]),
+        }
+
+    @property
+    def _frozen(self) -> np.ndarray:
+        return self.table.rows["frequency"].to_numpy()
+
+    @property
+    def _slope(self) -> np.ndarray:
+        weights = self.table.genotype_weights()
+        return (weights[:, 2] - weights[:, 0]) / 2
+
+    def _column(self, name: str) -> int:
+        return self._layout.column(self._number, name)
+
+
+def haploid_in_men(chrom: np.ndarray, position: np.ndarray, build: Build) -> np.ndarray:
+    haploid = chrom == X
+    for first, last in PSEUDO_AUTOSOMAL[build]:
+        haploid &= (position < first) | (position > last)
+    return haploid
+
+
+def _split_sites(harmonization: Harmonization) -> Iterator[tuple[int, Site]]:
+    rivals = harmonization.rivals
+    sites: dict[int, list[tuple[int, bool]]] = {}
+    for row, *rival in zip(
+        rivals.row.tolist(), rivals.variant.tolist(), rivals.counts_alt.tolist(), strict=True
+    ):
+        own = (int(harmonization.variant[row]), bool(harmonization.counts_alt[row]))
+        sites.setdefault(row, [own]).append((rival[0], rival[1]))
+    return ((row, tuple(site)) for row, site in sites.items())
+
+
+def _expected(weights: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """A row's mean contribution under Hardy-Weinberg; NaN where it has no frequency."""
+    none, one, two = weights.T
+    return none + (two - none) * p + (one - (none + two) / 2) * 2 * p * (1 - p)
+
+
+def _if_missing(value: np.ndarray) -> np.ndarray:
+    values = np.zeros((len(value), 4))
+    values[:, MISSING] = value
+    return values

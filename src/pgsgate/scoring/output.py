@@ -1,0 +1,118 @@
+"""The two tables that scoring leaves: everybody's sums, and each weight row's fate."""
+
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.tables import write_table
+from pgsgate.scoring.cohort import CohortScores, ModelScores
+
+FILES = ("scores.tsv", "variants.tsv.gz")
+_PLACES = 10  # decimals kept, where the largest weight is from 0.1 to 1
+
+
+def column_names(tables: Sequence[WeightTable]) -> list[str]:
+    """The models' names, with `_2` and so on after one that is taken."""
+    taken = dict.fromkeys(["sample_id"])
+    for table in tables:
+        name, number = table.name, 1
+        while name in taken:
+            number += 1
+            name = f"{table.name}_{number}"
+        taken[name] = None
+    return list(taken)[1:]
+
+
+def score_table(scored: CohortScores, names: Sequence[str]) -> pd.DataFrame:
+    sums = {name: _rounded(model) for name, model in zip(names, scored.models, strict=True)}
+    return pd.DataFrame({"sample_id": scored.ids, **sums}, copy=False)
+
+
+def fates(
+    scored: CohortScores, tables: Sequence[WeightTable], names: Sequence[str]
+) -> pd.DataFrame:
+    """One row for each weight row. `tables` are as they were read, before any liftover."""
+    rows = pd.concat(
+        [table.rows[["line", "rsid", "chrom", "position", "weight"]] for table in tables]
+    )
+    models = scored.models
+    variant = np.concatenate([model.harmonization.variant for model in models])
+
+    def of_cohort(name: str) -> pd.api.extensions.ExtensionArray:
+        column = scored.variants[name]
+        return column.astype("Int64" if name == "position" else "str").array.take(
+            variant, allow_fill=True
+        )
+
+    chromosome = pd.Index(CHROMOSOME_NAMES).get_indexer(rows["chrom"])
+    position = rows["position"].to_numpy()
+    return pd.DataFrame(
+        {
+            "model": pd.Categorical.from_codes(
+                np.repeat(np.arange(len(tables)), [len(table) for table in tables]), names
+            ),
+            "line": rows["line"].array,
+            "rsid": rows["rsid"].array,
+            "chrom": pd.Categorical.from_codes(chromosome, list(CHROMOSOME_NAMES.values())),
+            "position": pd.arrays.IntegerArray(position, position == 0),
+            "effect_allele": _joined(table.rows["effect_allele"] for table in tables),
+            "other_allele": _joined(table.rows["other_allele"] for table in tables),
+            "weight": rows["weight"].array,
+            "status": _joined(model.harmonization.status for model in models),
+            "scored": variant >= 0,
+            **{f"cohort_{name}": of_cohort(name) for name in ("id", "position", "ref", "alt")},
+            "effect_frequency": np.concatenate([m.effect_frequency for m in models]).round(7),
+            "call_rate": np.concatenate([model.call_rate for model in models]).round(7),
+        },
+        copy=False,
+    )
+
+
+def check_folder(folder: Path, inputs: Iterable[StrPath | None]) -> None:
+    """Find out before the long pass that the results could not be written."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            "It is not a folder that can be written to.",
+            remedy="Name another with -o.",
+            file=nearest,
+        )
+    read = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    for target in (folder / name for name in FILES):
+        if target.is_dir() or (target.exists() and any(map(target.samefile, read))):
+            raise InputError(
+                "The results would overwrite this input or folder.",
+                remedy="Name another folder with -o.",
+                file=target,
+            )
+
+
+def write(folder: Path, scores: pd.DataFrame, variants: pd.DataFrame) -> tuple[Path, Path]:
+    """Neither file takes its name until both are complete."""
+    first, second = (folder / name for name in FILES)
+    with whole_file(first) as one, whole_file(second) as other, ThreadPoolExecutor(2) as pool:
+        list(pool.map(write_table, (scores, variants), (one, other)))
+    return first, second
+
+
+def _rounded(model: ModelScores) -> np.ndarray:
+    """Without the digits that are only floating-point noise, as in 0.30000000000000004."""
+    largest = np.abs(model.table.genotype_weights()[model.harmonization.scored]).max(initial=0) / 2
+    if not 1e-12 < largest < 1e12:
+        return model.score
+    return model.score.round(_PLACES - int(np.ceil(np.log10(largest)))) + 0.0  # and never -0
+
+
+def _joined(columns: Iterable[pd.Series | pd.Categorical]) -> pd.Categorical:
+    parts = [pd.Categorical(column) for column in columns]
+    return pd.api.types.union_categoricals(
+        [p.rename_categories(p.categories.astype("str")) for p in parts]
+    )

@@ -1,0 +1,46 @@
+"""Counts and sums on a packed matrix: (variants, ceil(samples / 4)) bytes, lowest bits first."""
+
+import numpy as np
+
+from pgsgate.scoring import packed_kernel
+
+# Columns that use this share of the variants are cheaper to score together than apart.
+_DENSE = 0.7
+
+
+def sample_mask(included: np.ndarray) -> np.ndarray:
+    """A packed row with both bits set for each included sample."""
+    return np.packbits(np.repeat(included, 2), bitorder="little")
+
+
+def count_codes(packed: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Shape (variants, 4): how many of the samples in `mask` have each code."""
+    if mask.shape != packed.shape[1:]:
+        raise ValueError("The mask does not fit the calls.")
+    counts = np.zeros((len(packed), 4), np.int64)
+    packed_kernel.count_codes(np.require(packed, np.uint8, "CW"), mask, counts)
+    counts[:, 0] = int(np.bitwise_count(mask).sum()) // 2 - counts.sum(axis=1)
+    return counts
+
+
+def add_packed(packed: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Add `values[c, v, code of sample i at variant v]` to `sums[c, i]`, for every variant.
+
+    Both are float64, and the values finite. A variant whose values are all 0 costs nothing.
+    """
+    fits = (
+        values.shape == (len(sums), len(packed), 4)
+        and packed.shape[1] == -(-sums.shape[1] // 4)
+        and sums.dtype == np.float64
+        and sums.flags.c_contiguous
+    )
+    if not fits or not np.isfinite(values).all():
+        raise ValueError("The values or sums do not fit the calls.")
+    packed, values = np.require(packed, np.uint8, "CW"), np.require(values, np.float64, "CW")
+    used = (values != 0).view(np.uint32)[..., 0] != 0
+    rows_used = used.sum(axis=1)
+    dense = rows_used >= _DENSE * used.any(axis=0).sum()
+    apart = np.flatnonzero(~dense & (rows_used > 0))[:, None]
+    for columns in (np.flatnonzero(dense), *apart):
+        rows = np.flatnonzero(used[columns].any(axis=0))
+        packed_kernel.add_values(packed, rows, values, columns, sums)

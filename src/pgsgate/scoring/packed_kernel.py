@@ -1,0 +1,184 @@
+"""Sums over hard calls that stay packed at two bits a sample.
+
+The codes of two variants make a 4-bit index into a table of their summed values, and one vector
+instruction looks up 32 such indices. Its tables hold bytes, so the values become 36-bit integers
+and are looked up in six digits of six bits: four digits then add up without overflowing a byte.
+The unit is a power of ten, chosen for each batch of variants. It is under 1e-9 of the batch's
+largest value, so weights of up to nine digits are summed without error.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from pgsgate.scoring.simd import (
+    interleave,
+    load,
+    load_some,
+    lookup,
+    store,
+    total,
+    view,
+    widen,
+    zeros,
+)
+
+_BATCH = 256  # variants between additions to the floating-point sums
+_TILE = 512  # bytes of each variant whose indices are in the cache at once
+_GROUP = 8  # variants whose digits are added as bytes
+_TABLES = 4 * 6 * 16  # bytes of table for a group: pairs, digits, entries
+_STRIDE = 16 * _TILE + 128  # bytes of index for a group; the odd size spreads them over the cache
+
+# Row k: how many of the two codes in each 4-bit number are k + 1.
+_CODES_IN = np.array(
+    [[(bits & 3 == code) + (bits >> 2 == code) for bits in range(16)] for code in (1, 2, 3)],
+    np.uint8,
+)
+
+_inner = njit(nogil=True, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@njit(nogil=True, cache=True)
+def count_codes(packed: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
+    """Add each variant's numbers of codes 1, 2 and 3 to `counts`, where `mask`'s bits are set."""
+    variants, width = packed.shape
+    ones, twos, threes = load(_CODES_IN, 0, 16), load(_CODES_IN, 16, 16), load(_CODES_IN, 32, 16)
+    for variant in range(variants):
+        # A step adds at most 4 to a byte.
+        for first in range(0, width, 63 * 32):
+            one = two = three = zeros(np.uint8, 32)
+            for at in range(first, min(first + 63 * 32, width), 32):
+                codes = load_some(packed, variant * width + at, 32) & load_some(mask, at, 32)
+                low, high = codes & 15, codes >> 4
+                one = one + lookup(ones, low) + lookup(ones, high)
+                two = two + lookup(twos, low) + lookup(twos, high)
+                three = three + lookup(threes, low) + lookup(threes, high)
+            counts[variant, 1] += total(one)
+            counts[variant, 2] += total(two)
+            counts[variant, 3] += total(three)
+
+
+@_inner
+def _fill_tables(values: np.ndarray, rows: np.ndarray, tables: np.ndarray) -> tuple[float, float]:
+    """Write each pair's digits. The sum of the values is (sum of the digits + base) * unit."""
+    widest = 1e-290
+    for row in rows:
+        for code in range(4):
+            widest = max(widest, abs(values[row, code]))
+    scale = 10.0 ** math.floor(math.log10((2**36 - 4) / (4 * widest)))
+    base = 0
+    whole = np.empty((2, 4), np.int64)
+    for pair in range(-(-len(rows) // _GROUP) * 4):
+        for side in range(2):
+            place, least = 2 * pair + side, 2**40
+            for code in range(4):
+                whole[side, code] = (
+                    round(values[rows[place], code] * scale) if place < len(rows) else 0
+                )
+                least = min(least, whole[side, code])
+            for code in range(4):
+                whole[side, code] -= least
+            base += least
+        for entry in range(16):
+            number = whole[0, entry & 3] + whole[1, entry >> 2]
+            for digit in range(6):
+                tables[pair // 4 * _TABLES + digit * 64 + pair % 4 * 16 + entry] = (
+                    number >> 6 * digit & 63
+                )
+    return float(base), 1 / scale
+
+
+@_inner
+def _fill_index(
+    packed: np.ndarray, rows: np.ndarray, first: int, last: int, index: np.ndarray
+) -> None:
+    """Write the pairs' indices by group, 32 bytes of calls, sample within a byte, and pair."""
+    width, final = packed.shape[1], len(rows) - 1
+    for pair in range(-(-len(rows) // _GROUP) * 4):
+        # The tables give nothing for the rows that pad the last group.
+        one, other = rows[min(2 * pair, final)] * width, rows[min(2 * pair + 1, final)] * width
+        to = pair // 4 * _STRIDE + pair % 4 * 32
+        for at in range(first, last, 32):
+            a = view(load_some(packed, one + at, 32), np.uint16)
+            b = view(load_some(packed, other + at, 32), np.uint16)
+            even, odd = a & 0x3333 | b << 2 & 0xCCCC, a >> 2 & 0x3333 | b & 0xCCCC
+            store(index, to, even & 0x0F0F)
+            store(index, to + 128, odd & 0x0F0F)
+            store(index, to + 256, even >> 4 & 0x0F0F)
+            store(index, to + 384, odd >> 4 & 0x0F0F)
+            to += 512
+
+
+@_inner
+def _digit(tables, at, a, b, c, d):  # type: ignore[no-untyped-def]
+    first = lookup(load(tables, at, 16), a) + lookup(load(tables, at + 16, 16), b)
+    second = lookup(load(tables, at + 32, 16), c) + lookup(load(tables, at + 48, 16), d)
+    return view(first + second, np.uint16)
+
+
+@_inner
+def _by_byte(both, high):  # type: ignore[no-untyped-def]
+    """32 sums, from the sums of bytes taken two at a time and of the high ones alone."""
+    return widen(interleave(both - (high << 8), high), np.int32)
+
+
+@_inner
+def _three_digits(index, at, tables, table, groups):  # type: ignore[no-untyped-def]
+    both0 = both1 = both2 = high0 = high1 = high2 = zeros(np.uint16, 16)
+    for _ in range(groups):
+        a, b = load(index, at, 32), load(index, at + 32, 32)
+        c, d = load(index, at + 64, 32), load(index, at + 96, 32)
+        found = _digit(tables, table, a, b, c, d)
+        both0, high0 = both0 + found, high0 + (found >> 8)
+        found = _digit(tables, table + 64, a, b, c, d)
+        both1, high1 = both1 + found, high1 + (found >> 8)
+        found = _digit(tables, table + 128, a, b, c, d)
+        both2, high2 = both2 + found, high2 + (found >> 8)
+        at, table = at + _STRIDE, table + _TABLES
+    return _by_byte(both0, high0) + (_by_byte(both1, high1) << 6) + (_by_byte(both2, high2) << 12)
+
+
+@_inner
+def _in_sample_order(halves, at):  # type: ignore[no-untyped-def]
+    even = interleave(load(halves, at, 8), load(halves, at + 64, 8))
+    odd = interleave(load(halves, at + 32, 8), load(halves, at + 96, 8))
+    return widen(interleave(even, odd), np.float64)
+
+
+@njit(nogil=True, cache=True)
+def add_values(
+    packed: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
+) -> None:
+    """`sums[c, i] += values[c, v, code of sample i at v]`, for `v` in `rows`, `c` in `columns`."""
+    width, samples = packed.shape[1], sums.shape[1]
+    index = np.empty(_BATCH // _GROUP * _STRIDE, np.uint8)
+    tables = np.empty((len(columns), _BATCH // _GROUP * _TABLES), np.uint8)
+    bases, units = np.empty(len(columns)), np.empty(len(columns))
+    halves, spare = np.empty(256, np.int32), np.empty(32)
+    for start in range(0, len(rows), _BATCH):
+        batch = rows[start : start + _BATCH]
+        groups = -(-len(batch) // _GROUP)
+        for c in range(len(columns)):
+            bases[c], units[c] = _fill_tables(values[columns[c]], batch, tables[c])
+        for first in range(0, width, _TILE):
+            last = min(first + _TILE, width)
+            _fill_index(packed, batch, first, last, index)
+            for c in range(len(columns)):
+                column, table = columns[c], c * tables.shape[1]
+                for byte in range(first, last, 32):
+                    for part in range(8):
+                        at, half = (byte - first) * 16 + part // 2 * 128, part % 2
+                        found = _three_digits(index, at, tables, table + half * 192, groups)
+                        store(halves, half * 128 + part // 2 * 32, found)
+                    for sample in range(4 * byte, min(4 * byte + 128, samples), 32):
+                        at = sample // 4 - byte
+                        low, high = _in_sample_order(halves, at), _in_sample_order(halves, at + 128)
+                        added = (high * 2.0**18 + low + bases[c]) * units[c]
+                        to = column * samples + sample
+                        if sample + 32 <= samples:
+                            store(sums, to, load(sums, to, 32) + added)
+                        else:
+                            store(spare, 0, added)
+                            for lane in range(samples - sample):
+                                sums[column, sample + lane] += spare[lane]

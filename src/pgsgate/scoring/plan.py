@@ -1,0 +1,126 @@
+"""Cut a job into chunks, and add up their sums.
+
+The cut depends on the job alone, and sums are added in chunk order, so the result is the same to
+the last bit on any number of threads or machines.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.genotypes.cohort import Genotypes
+from pgsgate.genotypes.reader import GenotypeFile
+from pgsgate.parallel.workers import Run
+from pgsgate.scoring.chunk import ACROSS_FILES, Chunk, score_chunk
+from pgsgate.scoring.split_sites import Site
+from pgsgate.scoring.terms import Terms
+
+Progress = Callable[[int, int], None]  # variants done, and in all
+
+_MOST_VARIANTS = 1 << 15  # in a chunk
+_FEWEST_CHUNKS = 16  # of a file, unless that would make them very small
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Its units are the rows of `variants` and then `sites`."""
+
+    variants: pd.DataFrame
+    sites: Sequence[Site]
+    units: np.ndarray  # those to read, ascending
+    terms: Terms
+    columns: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    sums: np.ndarray  # (columns, people)
+    called: np.ndarray  # by unit: the people with a call
+    copies: np.ndarray  # by unit: their mean copies; NaN if there are none, or it was not read
+
+
+def run_job(job: Job, genotypes: Genotypes, run: Run, progress: Progress | None = None) -> Sums:
+    units = len(job.variants) + len(job.sites)
+    total = Sums(
+        np.zeros((job.columns, len(genotypes.ids))),
+        np.zeros(units, np.int64),
+        np.full(units, np.nan),
+    )
+    waiting = np.zeros(units, bool)
+    waiting[job.units] = True
+    done = 0
+    for part in run(score_chunk, _chunks(job, genotypes)):
+        for place, column in enumerate(part.columns):
+            total.sums[column] += part.sums[place]
+        total.called[part.units], total.copies[part.units] = part.called, part.copies
+        done += int(waiting[part.units].sum())
+        waiting[part.units] = False
+        del part
+        if progress:
+            progress(done, len(job.units))
+    return total
+
+
+def _chunks(job: Job, genotypes: Genotypes) -> Iterator[Chunk]:
+    chunk_of, files = _assign(job, genotypes)
+    bounds = np.arange(len(files) + 1)
+    units = job.units[np.argsort(chunk_of[job.units], kind="stable")]
+    unit_starts = chunk_of[units].searchsorted(bounds)
+    order = np.argsort(chunk_of[job.terms.unit] << 32 | job.terms.unit, kind="stable")
+    term_starts = chunk_of[job.terms.unit[order]].searchsorted(bounds)
+    for n, file in enumerate(files):
+        own = units[unit_starts[n] : unit_starts[n + 1]]
+        if len(own):
+            yield _chunk(job, file, own, job.terms[order[term_starts[n] : term_starts[n + 1]]])
+
+
+def _assign(job: Job, genotypes: Genotypes) -> tuple[np.ndarray, list[int]]:
+    """The chunk of each unit, and the file of each chunk. A site goes with its first variant."""
+    file = job.variants["file"].to_numpy()
+    anchors = np.array([site[0][0] for site in job.sites], np.int64)
+    needed = np.zeros(len(file), bool)
+    needed[job.units[job.units < len(file)]] = needed[anchors] = True
+    chunk_of, files = np.full(len(file), -1), []
+    density = len(job.terms.unit) / max(len(job.units), 1)
+    for number, source in enumerate(genotypes.files):
+        rows = np.flatnonzero(needed & (file == number))
+        size = _chunk_size(source, len(rows), density)
+        chunk_of[rows] = len(files) + np.arange(len(rows)) // size
+        files += [number] * -(-len(rows) // size)
+    across = np.array([len({file[row] for row, _ in site}) > 1 for site in job.sites], bool)
+    # These hold rows of one file until they reach the next, so few go together.
+    size = max((1 << 24) // len(genotypes.ids), 1)
+    site_chunks = np.where(across, len(files) + (across.cumsum() - 1) // size, chunk_of[anchors])
+    files += [ACROSS_FILES] * -(-int(across.sum()) // size)
+    return np.concatenate([chunk_of, site_chunks]), files
+
+
+def _chunk_size(file: GenotypeFile, variants: int, terms_per_variant: float) -> int:
+    if not file.seekable:
+        return max(variants, 1)
+    usual = file.calls_per_chunk // len(file.samples.ids)
+    # Each column costs a pass over the people for each chunk, which enough variants must repay.
+    smallest = max(usual // 16, 8 * min(round(terms_per_variant), 32), 8)
+    return min(max(min(usual, variants // _FEWEST_CHUNKS), smallest) // 8 * 8, _MOST_VARIANTS)
+
+
+def _chunk(job: Job, file: int, own: np.ndarray, terms: Terms) -> Chunk:
+    is_site = own >= len(job.variants)
+    sites = [job.sites[n] for n in own[is_site] - len(job.variants)]
+    rows = own[~is_site]
+    if sites:
+        rows = np.union1d(rows, [row for site in sites for row, _ in site])
+    units = np.concatenate([rows, own[is_site]])
+    present = np.bincount(terms.column, minlength=job.columns) > 0
+    return Chunk(
+        file=file,
+        variants=job.variants.take(rows),
+        sites=[tuple((int(rows.searchsorted(row)), alt) for row, alt in site) for site in sites],
+        terms=replace(
+            terms, unit=units.searchsorted(terms.unit), column=(present.cumsum() - 1)[terms.column]
+        ),
+        columns=np.flatnonzero(present),
+        units=units,
+    )

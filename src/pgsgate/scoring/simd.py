@@ -1,0 +1,187 @@
+"""Fixed-width vectors for numba kernels.
+
+They are LLVM's own vectors, which compile for any CPU. Only `lookup` names an instruction.
+Numba's cache does not watch this file: after a change, touch the kernels that import it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_I32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        self.is_float = isinstance(dtype, types.Float)
+        self.llvm = ir.VectorType(
+            ir.DoubleType() if self.is_float else ir.IntType(dtype.bitwidth), lanes
+        )
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(lanes))(lanes))
+
+
+def _splat(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    scalar = context.cast(builder, value, kind, vector.dtype)
+    single = builder.insert_element(vector.llvm(ir.Undefined), scalar, _I32(0))
+    return _shuffle(builder, single, single, [0] * vector.lanes)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), vector.llvm.as_pointer())
+
+
+def _bytes_inside(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    """Whether the whole vector lies inside the array, and how many of its bytes do if not."""
+    items = context.make_array(signature.args[0])(context, builder, args[0]).nitems
+    left = builder.sub(items, args[1])
+    whole = builder.icmp_signed(">=", left, left.type(vector.lanes))
+    return whole, builder.mul(left, left.type(vector.dtype.bitwidth // 8))
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_typing: Any, dtype: Any, lanes: Any) -> Any:
+    vector = Vector(dtype.instance_type, lanes.literal_value)
+    return vector(dtype, lanes), lambda *_: vector.llvm(None)
+
+
+@intrinsic(prefer_literal=True)
+def load(_typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """`lanes` items of a contiguous array, from a flat index. Bounds are not checked."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def load_some(_typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """As `load`, with zeros for the lanes that lie past the array's end."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, vector)
+        whole, size = _bytes_inside(context, builder, signature, args, vector)
+        padded = cgutils.alloca_once(builder, vector.llvm)
+        with builder.if_then(builder.not_(whole), likely=False):
+            builder.store(vector.llvm(None), padded)
+            cgutils.raw_memcpy(builder, padded, address, size, 1)
+        return builder.load(builder.select(whole, address, padded), align=1)
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store(_typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def view(_typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits as lanes of another width."""
+    lane = dtype.instance_type
+    result = Vector(lane, vector.lanes * vector.dtype.bitwidth // lane.bitwidth)
+    return result(vector, dtype), lambda _c, builder, _s, a: builder.bitcast(a[0], result.llvm)
+
+
+@intrinsic
+def widen(_typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same integers, which are not negative, in a wider type."""
+    result = Vector(dtype.instance_type, vector.lanes)
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return (builder.sitofp if result.is_float else builder.zext)(args[0], result.llvm)
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def interleave(_typing: Any, even: Any, odd: Any) -> Any:
+    lanes = [lane + side for lane in range(even.lanes) for side in (0, even.lanes)]
+    result = Vector(even.dtype, len(lanes))
+    return result(even, odd), lambda _c, builder, _s, args: _shuffle(builder, *args, lanes)
+
+
+@intrinsic
+def total(_typing: Any, vector: Any) -> Any:
+    """The sum of a vector of unsigned integers."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        wide = Vector(types.int64, vector.lanes).llvm
+        name = f"llvm.vector.reduce.add.v{vector.lanes}i64"
+        return _call(builder, name, wide.element, builder.zext(args[0], wide))
+
+    return types.int64(vector), emit
+
+
+@intrinsic
+def lookup(_typing: Any, table: Any, index: Any) -> Any:
+    """`table[index]`, for a table of 16 bytes and 32 indices from 0 to 15."""
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if "+avx2" in context.codegen().magic_tuple()[2].split(","):
+            twice = _shuffle(builder, args[0], args[0], [*range(16)] * 2)
+            return _call(builder, "llvm.x86.avx2.pshuf.b", index.llvm, twice, args[1])
+        # LLVM turns this pattern into the table instruction of SSSE3 or NEON, where there is one.
+        halves = []
+        for first in (0, 16):
+            places = _shuffle(builder, args[1], args[1], [*range(first, first + 16)])
+            places = builder.and_(places, table.llvm([15] * 16))
+            found = table.llvm(ir.Undefined)
+            for lane in map(_I32, range(16)):
+                entry = builder.extract_element(args[0], builder.extract_element(places, lane))
+                found = builder.insert_element(found, entry, lane)
+            halves.append(found)
+        return _shuffle(builder, halves[0], halves[1], [*range(32)])
+
+    return index(table, index), emit
+
+
+def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _define(function: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:
+    """An operator on a vector and either a like vector or a number."""
+
+    @type_callable(function)
+    def _(_typing: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) else None
+
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    def _(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = signature.args
+        second = args[1] if right == left else _splat(context, builder, args[1], right, left)
+        return getattr(builder, on_floats if left.is_float else on_integers)(args[0], second)
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")

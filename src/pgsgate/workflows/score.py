@@ -1,0 +1,144 @@
+"""Score a cohort with one or more sets of weights."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.coverage import Coverage, FrequencyAgreement
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath
+from pgsgate.core.genome import Build, parse_build
+from pgsgate.core.record import InMemory, Record
+from pgsgate.core.weights import WeightTable
+from pgsgate.genotypes.cohort import open_genotypes
+from pgsgate.scoring import output
+from pgsgate.scoring.cohort import ModelScores, score_cohort
+from pgsgate.scoring.plan import Progress
+from pgsgate.workflows.sources import load_weights
+
+
+class ScoredModel(Record):
+    name: str  # its column in the scores
+    coverage: Coverage
+    frequencies: FrequencyAgreement | None = None
+    missing_calls: float  # the share of the scored rows' calls that were imputed
+
+
+class ScoreResult(Record):
+    people: int
+    left_out: int  # people whom only some of the genotype files hold
+    genotypes: tuple[Path, ...]
+    genotypes_build: Build
+    models: tuple[ScoredModel, ...]
+    scores_file: Path | None = None
+    variants_file: Path | None = None
+    scores: InMemory[pd.DataFrame]
+    variants: InMemory[pd.DataFrame]
+
+
+def score(
+    weights: StrPath | Iterable[StrPath],
+    genotypes: StrPath | Iterable[StrPath],
+    *,
+    genotypes_build: str,
+    out: StrPath | None = None,
+    build: str | None = None,
+    chain: StrPath | None = None,
+    palindromic: str = "resolve",
+    min_coverage: float = 0.9,
+    keep: StrPath | None = None,
+    remove: StrPath | None = None,
+    allow: Collection[str] = (),
+    columns: str | None = None,
+    registry: str | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> ScoreResult:
+    """Sum weight × copies of the effect allele for each person and model, in one pass.
+
+    `weights` are files, `NAME/V` or `NAME@production`; `genotypes` are files, PLINK prefixes or
+    globs. The result's `scores` has `sample_id` and a column for each model, and `variants` has
+    each weight row's fate. With `out`, both are also written to that folder.
+
+    Raises `Refused` if a model's share of rows or of variance scored is under `min_coverage`.
+    """
+    if not 0 <= min_coverage <= 1:
+        raise InputError(
+            f"A minimum coverage of {min_coverage} is not a share.", remedy="Use 0.9 for 90%."
+        )
+    cohort_build = parse_build(genotypes_build)
+    sources = [weights] if isinstance(weights, str | PathLike) else list(weights)
+    if not sources:
+        raise InputError("No weights were named.", remedy="Name a weight file or a model.")
+    if out is not None:
+        output.check_folder(Path(out), inputs=[*sources, chain, keep, remove])
+    load = partial(load_weights, build=build, allow=allow, columns=columns, registry=registry)
+    tables = [table for source in sources for table in load(source)]
+    cohort = open_genotypes(genotypes, keep=keep, remove=remove, threads=threads)
+    scored = score_cohort(
+        tables,
+        cohort,
+        cohort_build,
+        chain=None if chain is None else Path(chain),
+        palindromic=palindromic,
+        min_coverage=min_coverage,
+        on_coverage=partial(_require_coverage, min_coverage),
+        threads=threads,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    names = output.column_names(tables)
+    scores, variants = output.score_table(scored, names), output.fates(scored, tables, names)
+    written = (None, None) if out is None else output.write(Path(out), scores, variants)
+    return ScoreResult(
+        people=len(scored.ids),
+        left_out=cohort.left_out,
+        genotypes=tuple(file.path for file in cohort.files),
+        genotypes_build=cohort_build,
+        models=_summaries(names, scored.models),
+        scores_file=written[0],
+        variants_file=written[1],
+        scores=scores,
+        variants=variants,
+    )
+
+
+def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) -> None:
+    if coverage.scored and min(coverage.row_share, coverage.variance_share) >= minimum:
+        return
+    # Rounded down, so that a share just under the minimum never prints as the minimum.
+    rows, variance = np.floor(np.array([coverage.row_share, coverage.variance_share]) * 1e3) / 1e3
+    problem = (
+        f"Too little overlap: {table.name} has coverage of {rows:.1%} by rows "
+        f"({coverage.scored:,} of {coverage.rows:,}) and {variance:.1%} by variance, and the "
+        f"minimum is {minimum * 100:g}%."
+    )
+    lines = [f"Likely cause: {cause}" for cause in coverage.likely_causes] + [
+        f"Lost: line {lost.line}, {lost.variant}, {lost.status}, "
+        f"{lost.variance_share:.1%} of the variance."
+        for lost in coverage.heaviest_lost[:3]
+    ]
+    remedy = "Put that right" + ", or lower --min-coverage to accept it." * bool(coverage.scored)
+    raise Refused(
+        "\n  ".join([problem, *lines]) + "\n ",
+        remedy=f"Nothing was written. {remedy.rstrip('.')}.",
+        file=table.source or None,
+        code="coverage",
+    )
+
+
+def _summaries(names: Sequence[str], models: Sequence[ModelScores]) -> tuple[ScoredModel, ...]:
+    return tuple(
+        ScoredModel(
+            name=name,
+            coverage=model.coverage,
+            frequencies=model.frequencies,
+            missing_calls=1 - model.call_rate[model.harmonization.scored].mean(),
+        )
+        for name, model in zip(names, models, strict=True)
+    )
