@@ -105,7 +105,7 @@ def frame_pcs(model: PgsModel, frame: pd.DataFrame, people: pd.DataFrame) -> np.
     if count == 0:
         return None
     if projection.LOADINGS in model.tables:
-        axes = projection.loading_tables(model, count)
+        axes = projection.loading_tables(model.tables[projection.LOADINGS], count)
         scored = [score_frame(axis, frame, people) for axis in axes]
         return projection.project(
             axes, [axis.score for axis in scored], [axis.missing_variance for axis in scored]

@@ -53,26 +53,27 @@ def individual_results(
     *,
     target_age: float | None = None,
 ) -> pd.DataFrame:
-    """`COLUMNS` for each of `people`, from the component that serves their ancestry."""
-    serving = _serving(spec, people)
+    """`COLUMNS` for each of `people`, from the component that serves their ancestry.
+
+    `scored` may leave out a component that serves none of them.
+    """
+    serving = serving_components(spec, people)
     parts = []
     for component in spec.components:
         rows = np.flatnonzero(serving == component.name)
+        if component.name not in scored:
+            continue
         theirs = Scored(*(values[rows] for values in scored[component.name]))
         their_pcs = None if pcs is None else pcs[rows]
         results = component_results(
             spec, component, theirs, people.iloc[rows], their_pcs, target_age
         )
         parts.append(results.set_axis(rows))
-    unserved = pd.DataFrame(
-        {"result": NO_RESULT, "no_result_reason": "no ancestry label"},
-        index=np.flatnonzero(serving == ""),
-    )
-    return pd.concat([*parts, unserved]).sort_index().astype(COLUMNS).set_axis(people.index)
+    return pd.concat(parts).sort_index().set_axis(people.index)
 
 
-def _serving(spec: ModelSpec, people: pd.DataFrame) -> np.ndarray:
-    """The name of each person's component; "" where it takes a label and they have none."""
+def serving_components(spec: ModelSpec, people: pd.DataFrame) -> np.ndarray:
+    """The name of each person's component."""
     if len(spec.components) == 1:
         return np.full(len(people), spec.components[0].name)
     if "ancestry" not in people:
@@ -81,9 +82,8 @@ def _serving(spec: ModelSpec, people: pd.DataFrame) -> np.ndarray:
             f"This model has different weights for different ancestry groups ({groups}).",
             remedy="Give each person's `ancestry`.",
         )
-    labels = people["ancestry"]
-    names = {label: spec.component_for(label).name for label in labels.dropna().unique() if label}
-    return labels.map(names).fillna("").to_numpy(str)
+    labels = people["ancestry"].fillna("")
+    return labels.map({one: spec.component_for(one).name for one in labels.unique()}).to_numpy(str)
 
 
 def component_results(

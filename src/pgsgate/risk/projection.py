@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from pgsgate.core.model import PgsModel
 from pgsgate.core.weights import WeightTable
@@ -26,9 +27,8 @@ def pc_axes(model: PgsModel) -> str | None:
     return next((fit.pc_axes for fit in fits if fit), None)
 
 
-def loading_tables(model: PgsModel, count: int) -> list[WeightTable]:
+def loading_tables(loadings: pd.DataFrame, count: int) -> list[WeightTable]:
     """The first `count` axes as weights, so that whatever scores people can project them."""
-    loadings = model.tables[LOADINGS]
     variants = {name: loadings[name] for name in VARIANT_COLUMNS}
     build = loadings["build"].iloc[0]
     return [

@@ -73,6 +73,21 @@ def inputs(
     return fitted, sex, np.empty((len(sex), 0)) if pcs is None else pcs[:, : fitted.pc_count]
 
 
+def check_target_age(terms: AgeSexTerms, age: float | None) -> None:
+    if age is None:
+        return
+    if terms.ages is None:
+        raise InputError(
+            "The fit has no ages, so it cannot give a risk at a target age.",
+            remedy="Leave the target age out, or fit on a cohort that gives ages.",
+        )
+    if not terms.ages[0] <= age <= terms.ages[1]:
+        raise InputError(
+            f"The target age {age:g} is outside the ages fitted.",
+            remedy="Choose one from {:g} to {:g}.".format(*terms.ages),
+        )
+
+
 def linear(fit: Linear, sex: np.ndarray, pcs: np.ndarray) -> np.ndarray:
     # A column at a time: BLAS rounds differently with the number of rows, and one person's result
     # must not depend on who else is there.
