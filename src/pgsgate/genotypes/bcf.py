@@ -1,0 +1,121 @@
+"""BCF, with or without a CSI index. Its dosages follow the rules of VCF."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.genome import X, chromosome_number
+from pgsgate.genotypes.bcf_cursor import Cursor
+from pgsgate.genotypes.bcf_header import read_header
+from pgsgate.genotypes.bcf_kernels import CORRUPT, FIXED, LENGTHS, decode_record, walk_records
+from pgsgate.genotypes.dosage_files import Blocks, checked_samples, damaged, site_of
+from pgsgate.genotypes.reader import Dosages, GenotypeFile, Wanted
+from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
+from pgsgate.genotypes.tabix_spans import indexed_spans
+from pgsgate.genotypes.vcf_call_kernels import PROBLEMS, SOUND
+from pgsgate.genotypes.vcf_text import END, Span, open_text, record_limit, too_long
+
+
+class BcfFile(GenotypeFile):
+    knows_ref = True
+    calls_per_chunk = 1 << 23
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        self._text = open_text(self.path)
+        cursor = Cursor(self._text, 0)
+        header = read_header(cursor)
+        self.samples = checked_samples(header.samples, self.path)
+        self._contigs, self._keys, self._first_record = (
+            header.contigs,
+            header.keys,
+            cursor.address(),
+        )
+        self._chromosomes = np.array([chromosome_number(name) for name in header.contigs], np.int8)
+        self._limit = record_limit(len(header.samples))
+
+    def find(self, wanted: Wanted | None) -> pd.DataFrame:
+        found = indexed_spans(self._text, self._first_record, wanted, self._site_at, self._contigs)
+        heads = Heads(Sieve(wanted), ",")
+        try:
+            for span in [(self._first_record, END)] if found is None else [s for s, _ in found]:
+                self._walk(span, heads)
+            return heads.table()
+        except pa.ArrowInvalid as error:
+            raise damaged(self.path, "a record's names are not UTF-8 text") from error
+
+    def _site_at(self, address: int) -> tuple[str, int]:
+        contig, position = struct.unpack("<8xIi", Cursor(self._text, address).read(16))
+        if contig >= len(self._contigs):
+            raise ValueError("no such contig")
+        return self._contigs[contig], position + 1
+
+    def _walk(self, span: Span, heads: Heads) -> None:
+        cursor = Cursor(self._text, span[0])
+        while (address := cursor.address()) < span[1]:
+            # The first record's site data, which may run on into later pieces, and then the rest
+            # of the piece in which they end.
+            head = cursor.read(LENGTHS)
+            head += cursor.read(
+                self._checked(max(int.from_bytes(head[:4], "little"), FIXED - LENGTHS))
+            )
+            rest_address, rest = cursor.rest()
+            raw = np.frombuffer(head + rest, np.uint8)
+            heads.reserve(
+                int(heads.ends[4 * heads.count]) + 2 * len(raw), heads.count + len(raw) // FIXED + 1
+            )
+            count, step = walk_records(
+                raw,
+                address,
+                rest_address - len(head),
+                span[1],
+                len(self.samples.ids),
+                self._limit,
+                self._chromosomes,
+                heads.sieve.positions,
+                heads.sieve.ids,
+                heads.count,
+                heads.text,
+                heads.ends,
+                heads.records,
+                heads.positions,
+            )
+            if count == CORRUPT:
+                raise damaged(self.path, "a record does not fit the header")
+            heads.count = count
+            cursor.skip(step - len(head))
+            if count > BATCH_RECORDS:
+                heads.flush()
+
+    def _checked(self, length: int) -> int:
+        if length > self._limit:
+            raise too_long(self._text)
+        return length
+
+    def read(self, variants: pd.DataFrame, *, heterozygous: bool = False) -> Iterator[Dosages]:
+        blocks = Blocks(len(variants), len(self.samples.ids), heterozygous)
+        rows = zip(
+            *(variants[name].tolist() for name in ("record", "allele", "chrom")), strict=True
+        )
+        cursor, fetched = Cursor(self._text, END), END
+        for row, (record, allele, chrom) in enumerate(rows):
+            if record != fetched:
+                cursor.seek(record)
+                lengths = cursor.read(LENGTHS)
+                body = cursor.read(self._checked(sum(struct.unpack("<II", lengths))))
+                raw, fetched = np.frombuffer(lengths + body, np.uint8), record
+            slot = row % blocks.rows
+            status = decode_record(
+                raw, self._keys, allele, chrom >= X, blocks.dosage[slot], blocks.heterozygous[slot]
+            )
+            if status != SOUND:
+                problem, remedy = PROBLEMS[status]
+                problem = f"The record at {site_of(variants, row)} {problem}."
+                raise InputError(problem, remedy=remedy, file=self.path)
+            if slot + 1 == blocks.rows or row + 1 == len(variants):
+                yield blocks.first(slot + 1)

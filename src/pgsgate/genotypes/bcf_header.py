@@ -1,0 +1,46 @@
+"""A BCF's header: its samples, and the dictionaries that its records refer to by number."""
+
+import re
+from dataclasses import dataclass
+
+from pgsgate.core.errors import InputError
+from pgsgate.genotypes.bcf_cursor import Cursor
+from pgsgate.genotypes.dosage_files import damaged
+from pgsgate.genotypes.vcf_header import MAX_HEADER_BYTES, sample_names
+
+ENTRY = re.compile(
+    rb"^##(contig|FILTER|INFO|FORMAT)=<(?:[^\"\n]*?,)?ID=([^,>\n]+)(.*)$", re.MULTILINE
+)
+NUMBER = re.compile(rb",IDX=(\d{1,7})>\s*$")
+
+
+@dataclass(frozen=True)
+class Header:
+    samples: list[str]
+    contigs: list[str]
+    keys: tuple[int, int, int]  # GT, DS and GP; -1 if not declared
+
+
+def read_header(cursor: Cursor) -> Header:
+    path = cursor.text.path
+    start = cursor.read(9)
+    if start[:5] != b"BCF\2\2":
+        raise InputError(
+            "It is not a BCF 2.2 file.", remedy="Convert it with `bcftools view -Ob`.", file=path
+        )
+    length = int.from_bytes(start[5:], "little")
+    if length > MAX_HEADER_BYTES:
+        raise damaged(path, "its header is far too long")
+    text = bytes(cursor.read(length)).rstrip(b"\0")
+    contigs: dict[bytes, int] = {}
+    strings = {b"PASS": 0}
+    for kind, name, rest in ENTRY.findall(text):
+        numbers = contigs if kind == b"contig" else strings
+        stated = NUMBER.search(rest)
+        numbers.setdefault(name, int(stated[1]) if stated else len(numbers))
+    names = {number: name.decode(errors="replace") for name, number in contigs.items()}
+    return Header(
+        sample_names(path, text[text.rfind(b"\n#CHROM\t") + 1 :]),
+        [names.get(number, "") for number in range(max(names, default=-1) + 1)],
+        (strings.get(b"GT", -1), strings.get(b"DS", -1), strings.get(b"GP", -1)),
+    )

@@ -1,0 +1,150 @@
+"""BGEN 1.1 to 1.3. The format does not say which allele is the reference."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import deflate
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import zstandard
+
+from pgsgate.core.errors import InputError
+from pgsgate.genotypes import bgen_kernels as kernels
+from pgsgate.genotypes.bgen_header import NONE, ZLIB, read_header, read_samples
+from pgsgate.genotypes.bgen_index import look_up, stale_index
+from pgsgate.genotypes.bgen_scan_kernels import SEPARATOR, SHORTEST_VARIANT, walk_variants
+from pgsgate.genotypes.dosage_files import Blocks, damaged, opened, site_of
+from pgsgate.genotypes.reader import Dosages, GenotypeFile, Wanted, site_keys
+from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
+
+# A read covers one variant's identifying data where variants are large, and many where small.
+SHORT_READ, LONG_READ, LONGEST_HEAD = 1 << 10, 1 << 20, 1 << 26
+LARGE_VARIANT = 1 << 14
+
+
+class BgenFile(GenotypeFile):
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        self._header, embedded = read_header(self.path)
+        count = self._header.samples
+        self.samples = read_samples(self.path, count, embedded)
+        is_bare = self._header.layout == 1 and self._header.compression == NONE
+        self._fixed_size = 6 * count if is_bare else 0
+        self._block_limit = min((1 << 22) + 1024 * count, 1 << 29)
+
+    def find(self, wanted: Wanted | None) -> pd.DataFrame:
+        header = self._header
+        index = self.path.with_name(self.path.name + ".bgi")
+        heads = Heads(Sieve(wanted), SEPARATOR)
+        try:
+            with opened(self.path) as file:
+                if wanted is None or not index.exists():
+                    found = self._walk(file, header.first_variant, header.size, heads)
+                    if found != header.variants:
+                        sign = (
+                            f"it holds {found:,} variants, and its header says {header.variants:,}"
+                        )
+                        raise damaged(self.path, sign)
+                    return heads.table()
+                spans, sites = look_up(index, self.path, header, wanted)
+                for start, stop in spans.tolist():
+                    self._walk(file, start, stop, heads)
+                variants = heads.table()
+        except pa.ArrowInvalid as error:
+            raise damaged(self.path, "a variant's names are not UTF-8 text") from error
+        if not np.isin(sites, site_keys(variants["chrom"], variants["position"])).all():
+            raise stale_index(index)
+        return variants
+
+    def _walk(self, file: BinaryIO, place: int, stop: int, heads: Heads) -> int:
+        """Sieve the variants that fill this stretch exactly, and count them."""
+        header, total, window = self._header, 0, SHORT_READ
+        while place < stop:
+            file.seek(place)
+            raw = np.frombuffer(file.read(min(window, stop - place)), np.uint8)
+            heads.reserve(
+                int(heads.ends[4 * heads.count]) + len(raw),
+                heads.count + len(raw) // SHORTEST_VARIANT + 1,
+            )
+            heads.count, passed, step = walk_variants(
+                raw,
+                place,
+                header.layout,
+                header.samples,
+                self._fixed_size,
+                heads.sieve.positions,
+                heads.sieve.ids,
+                heads.count,
+                heads.text,
+                heads.ends,
+                heads.records,
+                heads.positions,
+            )
+            is_stuck = not passed and (len(raw) < window or window >= LONGEST_HEAD)
+            if passed < 0 or is_stuck or place + step > stop:
+                raise damaged(self.path, f"the variants after byte {place:,} are not whole")
+            place, total = place + step, total + passed
+            if not passed:
+                window *= 8
+            else:
+                window = SHORT_READ if step > passed * LARGE_VARIANT else LONG_READ
+            if heads.count > BATCH_RECORDS:
+                heads.flush()
+        return total
+
+    def read(self, variants: pd.DataFrame, *, heterozygous: bool = False) -> Iterator[Dosages]:
+        blocks = Blocks(len(variants), self._header.samples, heterozygous)
+        rows = zip(variants["record"].tolist(), variants["allele"].tolist(), strict=True)
+        zstd = zstandard.ZstdDecompressor()
+        inflated = -1
+        with opened(self.path) as file:
+            for row, (record, allele) in enumerate(rows):
+                if record != inflated:
+                    try:
+                        data, inflated = (
+                            np.frombuffer(self._block(file, record, zstd), np.uint8),
+                            record,
+                        )
+                    except (deflate.DeflateError, zstandard.ZstdError, ValueError) as error:
+                        raise self._corrupt(variants, row, "cannot be inflated") from error
+                slot = row % blocks.rows
+                out = blocks.dosage[slot], blocks.heterozygous[slot]
+                if self._header.layout == 1:
+                    status = kernels.decode_layout_1(data, *out)
+                else:
+                    status = kernels.decode_layout_2(data, allele, *out)
+                if status != kernels.SOUND:
+                    raise self._corrupt(variants, row, kernels.PROBLEMS[status])
+                if slot + 1 == blocks.rows or row + 1 == len(variants):
+                    yield blocks.first(slot + 1)
+
+    def _block(self, file: BinaryIO, record: int, zstd: zstandard.ZstdDecompressor) -> bytearray:
+        """A variant's probabilities, inflated to exactly the length that the file states."""
+        header = self._header
+        file.seek(record)
+        stored = self._fixed_size or int.from_bytes(file.read(4), "little")
+        if header.compression == NONE:
+            length = stored
+        elif header.layout == 1:
+            length = 6 * header.samples
+        else:
+            length, stored = int.from_bytes(file.read(4), "little"), stored - 4
+        if not (0 < length <= self._block_limit and 0 < stored <= self._block_limit):
+            raise ValueError("far too large for the number of samples")
+        raw = file.read(stored)
+        if header.compression == NONE:
+            data = bytearray(raw)
+        elif header.compression == ZLIB:
+            data = deflate.zlib_decompress(raw, length)
+        else:
+            # The spare byte shows a frame that is too long, and lets its checksum be reached.
+            data = bytearray(length + 1)
+            del data[zstd.stream_reader(raw).readinto(data) :]
+        if len(data) != length:
+            raise ValueError("not the stated length")
+        return data
+
+    def _corrupt(self, variants: pd.DataFrame, row: int, sign: str) -> InputError:
+        return damaged(self.path, f"the variant at {site_of(variants, row)} {sign}")

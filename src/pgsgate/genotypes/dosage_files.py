@@ -1,0 +1,80 @@
+"""What the readers of BGEN, VCF and BCF share: opening, sample IDs and blocks of dosages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.genotypes.reader import Dosages, Samples
+
+MAX_SAMPLES = 5_000_000
+BLOCK_DOSAGES = 1 << 21
+BLOCK_VARIANTS = 1 << 14
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(
+            f"Cannot read it: {error.strerror or error}.", remedy="Check the path.", file=path
+        ) from error
+
+
+def damaged(path: Path, sign: str) -> InputError:
+    return InputError(
+        f"It is truncated or corrupt: {sign}.", remedy="Copy or export it again.", file=path
+    )
+
+
+def stale(index: Path, command: str) -> InputError:
+    return InputError(
+        "This index is stale or damaged: it does not fit its genotype file.",
+        remedy=f"Delete it, or make it again with `{command}`.",
+        file=index,
+    )
+
+
+def checked_samples(names: Sequence[str], path: Path, male: np.ndarray | None = None) -> Samples:
+    ids = pd.Index(names, dtype="str")
+    if not 0 < len(ids) <= MAX_SAMPLES:
+        raise InputError(
+            f"It has {len(ids):,} samples.",
+            remedy=f"Give a file with the genotypes of 1 to {MAX_SAMPLES:,} people.",
+            file=path,
+        )
+    if not ids.is_unique or "" in ids:
+        number = np.argmax(ids.duplicated() | (ids == "")) + 1
+        raise InputError(
+            f"Sample {number:,} has an empty or duplicate sample ID.",
+            remedy="Give each sample an ID of its own.",
+            file=path,
+        )
+    return Samples(ids, np.zeros(len(ids), bool) if male is None else male)
+
+
+def site_of(variants: pd.DataFrame, row: int) -> str:
+    """`chrom:position`, for a message."""
+    chrom = CHROMOSOME_NAMES.get(int(variants["chrom"].iloc[row]), "?")
+    return f"{chrom}:{variants['position'].iloc[row]}"
+
+
+class Blocks:
+    """Room for one block of dosages, used again for the next."""
+
+    def __init__(self, variants: int, samples: int, heterozygous: bool) -> None:
+        self.rows = max(1, min(variants, BLOCK_VARIANTS, BLOCK_DOSAGES // samples))
+        self.dosage = np.empty((self.rows, samples), np.float32)
+        # Kernels take an array either way, and leave an empty one alone.
+        self.heterozygous = np.empty((self.rows, samples * heterozygous), np.float32)
+
+    def first(self, rows: int) -> Dosages:
+        wanted = self.heterozygous.size > 0
+        return Dosages(self.dosage[:rows], self.heterozygous[:rows] if wanted else None)

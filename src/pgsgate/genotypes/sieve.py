@@ -1,0 +1,147 @@
+"""From the identifying fields that a kernel copies out of a file to the wanted variants."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgsgate.core.genome import chromosome_number
+from pgsgate.genotypes.reader import VARIANT_COLUMNS, Wanted, site_keys
+from pgsgate.genotypes.sieve_kernels import mark_ids
+
+MAX_ALLELES = np.iinfo(np.int16).max
+BATCH_RECORDS = 1 << 17
+
+
+class Sieve:
+    """Bit tables for `positions` and hashed `ids`, and then the exact choice."""
+
+    def __init__(self, wanted: Wanted | None) -> None:
+        self.wanted = wanted
+        self.positions = np.ones(1, bool)
+        self.ids = np.zeros(0, bool)
+        self._ids = pd.Index([], dtype=object)
+        if wanted is None:
+            return
+        self.positions = _table(len(wanted.sites))
+        self.positions[wanted.sites & (len(self.positions) - 1)] = True
+        if len(wanted.ids):
+            self._ids = wanted.ids.astype(object).unique()
+            self._ids.get_indexer(self._ids[:1])  # builds its hash table before threads share it
+            _, offsets, text = pa.array(self._ids.to_numpy(), pa.large_string()).buffers()
+            self.ids = _table(len(self._ids))
+            mark_ids(
+                np.frombuffer(text, np.uint8),
+                np.frombuffer(offsets, np.int64, len(self._ids) + 1),
+                self.ids,
+            )
+
+    def choose(
+        self,
+        records: np.ndarray,
+        positions: np.ndarray,
+        fields: tuple[pa.Array, ...],
+        separator: str,
+    ) -> pd.DataFrame:
+        """One row for each ALT of the wanted records. `fields` are CHROM, ID, REF and ALT."""
+        contig, ids, ref, alts = fields
+        contigs = contig.dictionary_encode()
+        numbers = [chromosome_number(name) for name in contigs.dictionary.to_pylist()]
+        chrom = np.array(numbers, np.int8)[contigs.indices.to_numpy()]
+        keep = np.ones(len(records), bool)
+        if self.wanted is not None:
+            keep = _among(site_keys(chrom, positions), self.wanted.sites)
+            if len(self._ids):
+                ids = self._wanted_synonyms(ids)
+                keep |= self._is_wanted(ids)
+        kept = np.flatnonzero(keep)
+        lists = pc.split_pattern(
+            pc.utf8_upper(alts.take(kept)), separator, max_splits=MAX_ALLELES - 1
+        )
+        parent = pc.list_parent_indices(lists).to_numpy()
+        alt, rows = lists.flatten(), kept[parent]
+        columns = {
+            "record": records[rows],
+            "allele": (np.arange(len(rows)) - lists.offsets.to_numpy()[parent] + 1).astype(
+                np.int16
+            ),
+            "chrom": chrom[rows],
+            "position": positions[rows],
+            "id": ids.take(rows),
+            "ref": pc.utf8_upper(ref.take(rows)),
+            "alt": pc.if_else(pc.equal(alt, "."), "", alt),
+        }
+        return pa.table(columns).to_pandas()
+
+    def _is_wanted(self, ids: pa.Array) -> np.ndarray:
+        return self._ids.get_indexer(pd.Index(ids.to_pylist(), dtype=object)) >= 0
+
+    def _wanted_synonyms(self, ids: pa.Array) -> pa.Array:
+        """A record with several IDs goes by the one that is wanted."""
+        several = pc.match_substring(ids, ";")
+        chosen = [
+            next((name for name in (text, *text.split(";")) if name in self._ids), text)
+            for text in ids.filter(several).to_pylist()
+        ]
+        return pc.replace_with_mask(ids, several, pa.array(chosen, ids.type))
+
+
+class Heads:
+    """The records that passed the sieve. `ends` cuts `text` into CHROM, ID, REF and ALT of each."""
+
+    def __init__(self, sieve: Sieve, separator: str) -> None:
+        self.sieve = sieve
+        self.separator = separator
+        self.count = 0
+        self.text = np.empty(0, np.uint8)
+        self.ends = np.zeros(1, np.int64)
+        self.records = np.empty(0, np.int64)
+        self.positions = np.empty(0, np.int64)
+        self._tables: list[pd.DataFrame] = []
+
+    def reserve(self, text: int, records: int) -> None:
+        """Make room for these totals, since kernels do not check."""
+        if text > len(self.text):
+            self.text = _grown(self.text, 2 * text)
+        if records > len(self.records):
+            self.records = _grown(self.records, 2 * records)
+            self.positions = _grown(self.positions, 2 * records)
+            self.ends = _grown(self.ends, 8 * records + 1)
+
+    def flush(self) -> None:
+        """Empty the buffers. Raises `pyarrow.ArrowInvalid` unless the fields are UTF-8."""
+        count, self.count = self.count, 0
+        buffers = [None, pa.py_buffer(self.ends), pa.py_buffer(self.text)]
+        strings = pa.Array.from_buffers(pa.large_string(), 4 * count, buffers)
+        strings.validate(full=True)
+        fields = tuple(strings.take(np.arange(field, 4 * count, 4)) for field in range(4))
+        self._tables.append(
+            self.sieve.choose(self.records[:count], self.positions[:count], fields, self.separator)
+        )
+
+    def table(self) -> pd.DataFrame:
+        self.flush()
+        return joined(self._tables)
+
+
+def joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    table = (
+        pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*VARIANT_COLUMNS])
+    )
+    return table.astype(VARIANT_COLUMNS)
+
+
+def _table(entries: int) -> np.ndarray:
+    return np.zeros(1 << int(np.clip(entries.bit_length() + 4, 18, 26)), bool)
+
+
+def _among(keys: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    if not len(sites):
+        return np.zeros(len(keys), bool)
+    return sites.take(np.searchsorted(sites, keys), mode="clip") == keys
+
+
+def _grown(array: np.ndarray, size: int) -> np.ndarray:
+    grown = np.empty(size, array.dtype)
+    grown[: len(array)] = array
+    return grown

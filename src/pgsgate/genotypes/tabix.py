@@ -1,0 +1,113 @@
+"""Tabix and CSI indexes, read as landmarks: records whose place in the genome is roughly known."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pgsgate.core.errors import InputError
+from pgsgate.genotypes.bgzf import Bgzf
+from pgsgate.genotypes.dosage_files import stale
+
+MAX_INDEX_BYTES = 1 << 28
+
+
+@dataclass(frozen=True, eq=False)
+class Contig:
+    """For each bin: the address of its first record, and its first and last position."""
+
+    name: str
+    addresses: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+    start: int
+    stop: int
+
+    def around(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Addresses between which lie all the records that start at each position."""
+        by_last, by_first = np.argsort(self.lasts), np.argsort(self.firsts)
+        before = np.maximum.accumulate(np.r_[self.start, self.addresses[by_last]])
+        after = np.minimum.accumulate(np.r_[self.addresses[by_first], self.stop][::-1])[::-1]
+        return (
+            before[np.searchsorted(self.lasts[by_last], positions, "left")],
+            after[np.searchsorted(self.firsts[by_first], positions, "right")],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    path: Path
+    contigs: list[Contig]
+
+    def stale(self) -> InputError:
+        return stale(self.path, "bcftools index -f")
+
+
+def read_index(data: Bgzf, contig_names: Sequence[str]) -> Index | None:
+    """The newer of the file's indexes, once it is seen to end where the file does."""
+    names = [data.path.with_name(data.path.name + suffix) for suffix in (".csi", ".tbi")]
+    path = max((n for n in names if n.exists()), key=lambda n: n.stat().st_mtime, default=None)
+    if path is None:
+        return None
+    index = Index(path, [])
+    try:
+        index.contigs.extend(_parse(_inflated(path), contig_names))
+        if index.contigs:
+            stop = max(contig.stop for contig in index.contigs)
+            if stop >> 16 > data.size or any(piece.strip() for _, piece in data.pieces(stop)):
+                raise index.stale()
+    except (InputError, ValueError, IndexError, OverflowError, struct.error) as error:
+        raise index.stale() from error
+    return index
+
+
+def _inflated(path: Path) -> bytearray:
+    whole = bytearray()
+    for _, piece in Bgzf(path).pieces(0):
+        whole += piece
+        if len(whole) > MAX_INDEX_BYTES:
+            raise ValueError("too large for an index")
+    return whole
+
+
+def _parse(raw: bytearray, contig_names: Sequence[str]) -> list[Contig]:
+    """The index of a BCF leaves the names of the contigs to the BCF's header."""
+    is_csi = raw.startswith(b"CSI\1")
+    if is_csi:
+        min_shift, depth, extra = struct.unpack_from("<III", raw, 4)
+        names = raw[44 : 16 + extra]
+        (count,), at = struct.unpack_from("<I", raw, 16 + extra), 20 + extra
+    elif raw.startswith(b"TBI\1"):
+        min_shift, depth = 14, 5
+        count, extra = struct.unpack_from("<I24xI", raw, 4)
+        names, at = raw[36 : 36 + extra], 36 + extra
+    else:
+        raise ValueError("not an index")
+    if min_shift + 3 * depth > 60:
+        raise ValueError("bins too wide")
+    labels = contig_names or names.decode().split("\0")
+    level_starts = (8 ** np.arange(depth + 2) - 1) // 7
+    bin_head = struct.Struct("<I8xIQ" if is_csi else "<IIQ")
+    last_end = struct.Struct("<Q")
+    contigs = []
+    for number in range(count):
+        (bins,), at = struct.unpack_from("<I", raw, at), at + 4
+        rows = []
+        for _ in range(bins):
+            bin_number, chunks, address = bin_head.unpack_from(raw, at)
+            at += bin_head.size - 8 + 16 * chunks
+            rows.append((bin_number, address, *last_end.unpack_from(raw, at - 8)))
+        if not is_csi:
+            at += 4 + 8 * struct.unpack_from("<I", raw, at)[0]
+        # The bin past the last level holds counts.
+        table = np.array([row for row in rows if row[0] < level_starts[-1]], np.int64)
+        if len(table):
+            numbers, addresses, stops = table.T
+            level = np.searchsorted(level_starts, numbers, "right") - 1
+            width = 1 << min_shift + 3 * (depth - level)
+            firsts = (numbers - level_starts[level]) * width + 1
+            extent = int(addresses.min()), int(stops.max())
+            contigs.append(Contig(labels[number], addresses, firsts, firsts + width - 1, *extent))
+    return contigs

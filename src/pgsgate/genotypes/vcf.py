@@ -1,0 +1,86 @@
+"""VCF: plain, gzip or BGZF. A dosage comes from DS, else GP, else GT, cell by cell."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.genome import X
+from pgsgate.genotypes.dosage_files import Blocks, checked_samples, site_of
+from pgsgate.genotypes.reader import Dosages, GenotypeFile, Wanted
+from pgsgate.genotypes.sieve import Sieve, joined
+from pgsgate.genotypes.tabix_spans import indexed_spans
+from pgsgate.genotypes.vcf_bisect import narrowed, site_at
+from pgsgate.genotypes.vcf_call_kernels import PROBLEMS, SOUND
+from pgsgate.genotypes.vcf_cell_kernels import new_memo, parse_lines
+from pgsgate.genotypes.vcf_header import read_header
+from pgsgate.genotypes.vcf_lines import gather
+from pgsgate.genotypes.vcf_scan import scan, share_out
+from pgsgate.genotypes.vcf_text import END, Span, error_at, open_text, record_limit
+
+
+class VcfFile(GenotypeFile):
+    knows_ref = True
+    calls_per_chunk = 1 << 23
+
+    def __init__(self, path: Path) -> None:
+        self.path = Path(path)
+        self._text = open_text(self.path)
+        names, self._first_record = read_header(self._text)
+        self.samples = checked_samples(names, self.path)
+        self._line_limit = record_limit(len(names))
+
+    def find(self, wanted: Wanted | None) -> pd.DataFrame:
+        threads = self.threads or os.cpu_count() or 1
+        jobs = share_out(self._text, self._spans(wanted), threads, self._line_limit)
+        sieve = Sieve(wanted)
+        with ThreadPoolExecutor(threads) as pool:
+            found = pool.map(lambda spans: scan(self._text, spans, sieve, self._line_limit), jobs)
+            return joined(list(found))
+
+    def _spans(self, wanted: Wanted | None) -> list[Span]:
+        text, limit = self._text, self._line_limit
+        found = indexed_spans(text, self._first_record, wanted, partial(site_at, text))
+        if found is None:
+            return [(self._first_record, END)]
+        return [
+            part for span, positions in found for part in narrowed(text, span, positions, limit)
+        ]
+
+    def read(self, variants: pd.DataFrame, *, heterozygous: bool = False) -> Iterator[Dosages]:
+        records = variants["record"].to_numpy()
+        alleles = variants["allele"].to_numpy(np.int64, copy=True)
+        may_be_haploid = variants["chrom"].to_numpy() >= X
+        blocks = Blocks(len(variants), len(self.samples.ids), heterozygous)
+        memo = new_memo()
+        row = filled = 0
+        for text, starts in self._lines(records):
+            while len(starts):
+                count = min(len(starts), blocks.rows - filled)
+                status, bad = parse_lines(
+                    text,
+                    starts[:count],
+                    alleles[row:],
+                    may_be_haploid[row:],
+                    memo,
+                    blocks.dosage[filled:],
+                    blocks.heterozygous[filled:],
+                )
+                if status != SOUND:
+                    problem, remedy = PROBLEMS[status]
+                    problem = f"The record at {site_of(variants, row + bad)} {problem}."
+                    raise error_at(self._text, int(records[row + bad]), problem, remedy)
+                starts, row, filled = starts[count:], row + count, filled + count
+                if filled == blocks.rows or row == len(records):
+                    yield blocks.first(filled)
+                    filled = 0
+
+    def _lines(self, records: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        steps_back = np.flatnonzero(np.diff(records) < 0) + 1
+        for first, last in pairwise([0, *steps_back, len(records)]):
+            yield from gather(self._text, records[first:last].tolist(), self._line_limit)

@@ -1,0 +1,57 @@
+"""Wide loads for kernels that parse text. The caller keeps them inside the buffer."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+LANES = 64
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.load(builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=1)
+
+
+@intrinsic
+def word_at(typing: Any, text: Any, at: Any) -> Any:
+    """Eight bytes from `at`, as an int64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _load(context, builder, signature, args, ir.IntType(64))
+
+    return types.int64(text, types.int64), build
+
+
+@intrinsic
+def places_of(typing: Any, text: Any, at: Any, byte: Any) -> Any:
+    """One bit for each of the 64 bytes from `at`, set where it is `byte`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), LANES)
+        zero = ir.Constant(ir.IntType(32), 0)
+        one = builder.insert_element(ir.Constant(vector, None), args[2], zero)
+        every = builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(zero.type, LANES), None))
+        equal = builder.icmp_unsigned("==", _load(context, builder, signature, args, vector), every)
+        return builder.bitcast(equal, ir.IntType(LANES))
+
+    return types.int64(text, types.int64, types.uint8), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), build

@@ -1,0 +1,66 @@
+"""Gather whole lines of a VCF by their addresses, a batch at a time."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import numpy as np
+
+from pgsgate.genotypes.vcf_cell_kernels import PADDING
+from pgsgate.genotypes.vcf_text import Text, too_long, unfinished
+
+# Small enough to be parsed while it is still in the processor's cache.
+BATCH_BYTES = 1 << 19
+
+
+def gather(
+    text: Text, records: list[int], line_limit: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Padded text, and where in it the lines start, for each batch of these ascending records."""
+    addresses = np.array(records, np.int64)
+    buffer = bytearray()
+    fill = row = 0
+    starts: list[np.ndarray] = []
+    unended = -1  # where the line starts whose end is still to come
+
+    def batch() -> tuple[np.ndarray, np.ndarray]:
+        found = np.concatenate(starts)
+        starts.clear()
+        return np.frombuffer(buffer, np.uint8), found
+
+    while row < len(records):
+        for address, piece in text.pieces(records[row]):
+            after = address + len(piece)
+            upto = bisect_left(records, after, row)
+            if unended >= 0:
+                end = piece.find(b"\n") + 1
+                taken = end or len(piece)
+                buffer, fill = _append(buffer, fill, memoryview(piece)[:taken])
+                if fill - unended > line_limit:
+                    raise too_long(text)
+                if not end:
+                    continue
+                unended = -1
+            if fill >= BATCH_BYTES:
+                yield batch()
+                fill = 0
+            if upto > row:
+                first, last = records[row] - address, records[upto - 1] - address
+                end = piece.find(b"\n", last) + 1
+                starts.append(addresses[row:upto] + (fill - first - address))
+                unended = -1 if end else fill + last - first
+                buffer, fill = _append(buffer, fill, memoryview(piece)[first : end or None])
+                row = upto
+            if unended < 0 and (row == len(records) or text.is_far(after, records[row])):
+                break
+        else:
+            raise unfinished(text)
+    if starts:
+        yield batch()
+
+
+def _append(buffer: bytearray, fill: int, more: memoryview) -> tuple[bytearray, int]:
+    end = fill + len(more)
+    if end + PADDING > len(buffer):
+        buffer = buffer[:fill] + bytes(end + PADDING + len(more))
+    memoryview(buffer)[fill:end] = more
+    return buffer, end

@@ -1,0 +1,115 @@
+"""Find records in a VCF, on every thread and with as little inflating as can be."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pgsgate.genotypes import vcf_scan_kernels as kernels
+from pgsgate.genotypes.dosage_files import damaged
+from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
+from pgsgate.genotypes.vcf_text import END, Gzip, Span, Text, error_at, too_long, unfinished
+
+HEAD_BYTES = 1 << 26
+SHORTEST_HEAD = 6
+JOB_BYTES = (1 << 20, 1 << 25)
+PROBLEMS = {
+    kernels.SHORT_LINE: ("This record has too few columns.", "Separate columns with tabs."),
+    kernels.BAD_POSITION: ("POS is not a position.", "Export the file again."),
+    kernels.SECOND_HEADER: (
+        "A header line stands among the records.",
+        "Join VCF files with `bcftools concat`, or give them one by one.",
+    ),
+}
+
+
+def scan(text: Text, spans: list[Span], sieve: Sieve, line_limit: int) -> pd.DataFrame:
+    heads = Heads(sieve, ",")
+    try:
+        for span in spans:
+            _scan_span(text, span, heads, line_limit)
+        return heads.table()
+    except pa.ArrowInvalid as error:
+        raise damaged(text.path, "a record is not UTF-8 text") from error
+
+
+def _scan_span(text: Text, span: Span, heads: Heads, line_limit: int) -> None:
+    state = np.zeros(6, np.int64)
+    state[[kernels.COUNT, kernels.FILL]] = heads.count, heads.ends[4 * heads.count]
+    column, fill, lines, line_bytes = kernels.LINE_START, int(state[kernels.FILL]), 0, 0
+
+    def may_skip() -> bool:
+        return column == kernels.REST
+
+    for address, piece in text.pieces(span[0], may_skip):
+        heads.reserve(fill + len(piece), heads.count + len(piece) // SHORTEST_HEAD + 2)
+        status = kernels.scan_piece(
+            np.frombuffer(memoryview(piece).toreadonly(), np.uint8),
+            address,
+            span[1],
+            state,
+            heads.sieve.positions,
+            heads.sieve.ids,
+            heads.text,
+            heads.ends,
+            heads.records,
+            heads.positions,
+        )
+        column, fill, heads.count, _, line, lines_now = state.tolist()
+        if status == kernels.DONE:
+            return
+        if status != kernels.MORE:
+            raise error_at(text, line, *PROBLEMS[status])
+        line_bytes = line_bytes + len(piece) if lines_now == lines else 0
+        lines = lines_now
+        if line_bytes > (line_limit if column == kernels.REST else HEAD_BYTES):
+            raise too_long(text)
+        if heads.count > BATCH_RECORDS and column in (kernels.LINE_START, kernels.REST):
+            heads.flush()
+            fill = state[kernels.COUNT] = state[kernels.FILL] = 0
+    if column != kernels.LINE_START:
+        raise unfinished(text)
+
+
+def record_after(text: Text, address: int, line_limit: int) -> int:
+    """The address of the first line that starts after this byte, or END."""
+    passed, found = 0, False
+
+    def may_skip() -> bool:
+        return not found
+
+    for start, piece in text.pieces(address, may_skip):
+        if found:
+            return start
+        end = piece.find(b"\n") + 1
+        if 0 < end < len(piece):
+            return start + end
+        found = end > 0
+        passed += len(piece)
+        if passed > line_limit:
+            raise too_long(text)
+    return END
+
+
+def share_out(text: Text, spans: list[Span], threads: int, line_limit: int) -> list[list[Span]]:
+    """Jobs of about equal size, in file order."""
+    if isinstance(text, Gzip):
+        return [spans]
+    places = [(start >> text.shift, min(stop >> text.shift, text.size)) for start, stop in spans]
+    total = sum(last - first for first, last in places)
+    size = int(np.clip(total // (4 * threads), *JOB_BYTES))
+    jobs: list[list[Span]] = [[]]
+    filled = 0
+    for (start, stop), (first, last) in zip(spans, places, strict=True):
+        cuts = {
+            record_after(text, text.address_near(place), line_limit)
+            for place in range(first + size, last - size // 2, size)
+        }
+        for part in pairwise([start, *sorted(cut for cut in cuts if start < cut < stop), stop]):
+            if filled >= size // 2:
+                jobs.append([])
+                filled = 0
+            jobs[-1].append(part)
+            filled += (part[1] >> text.shift) - (part[0] >> text.shift)
+    return jobs
