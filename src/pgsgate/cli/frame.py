@@ -62,20 +62,23 @@ def command(name: str, *, example: str) -> Callable[[Callable[..., Any]], Comman
     return click.command(name, cls=Command, example=example)
 
 
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta[_JSON])
+
+
 def finish(
     result: Result, render: Callable[[Result], None], *, next_step: str, ok: bool = True
 ) -> None:
     """Print the result, as JSON or through `render`, name the next step, and exit 1 unless ok."""
     from pgsgate.cli.terminal import printable
 
-    ctx = click.get_current_context()
-    if ctx.meta[_JSON]:
+    if wants_json():
         click.echo(result.model_dump_json(indent=2))
     else:
         render(result)
     click.echo(f"Next: {printable(next_step)}", err=True)
     if not ok:
-        ctx.exit(1)
+        click.get_current_context().exit(1)
 
 
 def comma_separated(_ctx: click.Context, _option: click.Parameter, text: str | None) -> list[str]:

@@ -1,11 +1,12 @@
 """Text for people. Whatever came from a user's file stays text: no markup, no escape codes."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_STYLES = {"pass": "green", "fail": "bold red", "inconclusive": "yellow"}
+_STYLES = {"pass": "green", "fail": "bold red", "inconclusive": "yellow", "command": "bold"}
 
 
 def printable(text: str) -> str:
@@ -37,4 +38,5 @@ def _print(content: object, *, soft_wrap: bool = False) -> None:
     from rich.console import Console
 
     # A log or a pipe has no width, and 80 columns would fold most cells.
-    Console(width=None if sys.stdout.isatty() else 160).print(content, soft_wrap=soft_wrap)
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 160
+    Console(width=width).print(content, soft_wrap=soft_wrap)

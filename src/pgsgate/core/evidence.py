@@ -30,9 +30,10 @@ class Part(Record):
 class Changes(Record):
     """How many people this model would treat differently from the one in production."""
 
-    people: Count
-    quintile: Count
+    people: Count = None
+    quintile: Count = None
     result: Count = None
+    results_compared: bool = False  # both models give results, from what this cohort has
 
 
 class Evidence(Record):

@@ -6,5 +6,5 @@ from pgsgate.core.record import Record
 
 class FlowStep(Record):
     reason: str
-    excluded: Count
-    remaining: Count
+    excluded: Count = None
+    remaining: Count = None

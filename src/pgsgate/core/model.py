@@ -42,7 +42,7 @@ class ModelSpec(Record):
     format_version: Literal[1] = 1
     trait: str | None = None
     trait_type: TraitType | None = None  # None: whatever the cohort measures
-    build: Build | None
+    build: Build | None = None
     use: Literal["risk", "ranking"] = "risk"
     populations: tuple[str, ...] = ()  # the ancestry groups it is meant for; empty means all
     claims: tuple[Claim, ...] = ()

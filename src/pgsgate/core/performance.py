@@ -32,7 +32,7 @@ class Tail(Record):
 class Band(Record):
     """The people whose scores are above the previous band's, up to `upper`."""
 
-    upper: float | None  # None at the open end of a histogram
+    upper: float | None = None  # None at the open end of a histogram
     n: int
     cases: int
     risk: float | None = None  # in the population, where its prevalence is stated

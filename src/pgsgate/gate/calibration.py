@@ -67,6 +67,7 @@ def check_quintiles(group: Group, policy: QuintilesPolicy) -> CheckResult:
     ratios = {q.group: found for q in quintiles if (found := usable(q.observed_over_expected))}
     if not ratios:
         return not_computed(name, "quintile", group, threshold)
+    untested = any(q.group not in ratios and q.n != 0 for q in quintiles)
 
     def overshoot(number: int) -> float:
         strict = widened(ratios[number], group.false_alarm / len(quintiles), ratio=True)
@@ -76,8 +77,8 @@ def check_quintiles(group: Group, policy: QuintilesPolicy) -> CheckResult:
     if overshoot(worst) > 1:
         message = f"Quintile {worst} has O/E {shown(ratios[worst], 2)}."
         return outcome(name, "fail", message, threshold, ratios[worst])
+    if untested:
+        return not_computed(name, "O/E of one quintile", group, threshold)
     values = [ratio.value for ratio in ratios.values()]
     message = f"O/E runs from {min(values):.2f} to {max(values):.2f}."
-    if any(q.group not in ratios and q.n != 0 for q in quintiles):
-        message = f"{message} {len(quintiles) - len(ratios)} had too few cases to show."
     return outcome(name, "pass", message, threshold)

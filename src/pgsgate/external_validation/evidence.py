@@ -1,0 +1,142 @@
+"""From a cohort's scores to the aggregates that the gate judges."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import numpy as np
+
+from pgsgate import __version__
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.evidence import Changes, CohortSummary, Evidence, Part
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.populations import named
+from pgsgate.external_validation.evaluation import evaluate_scores
+from pgsgate.external_validation.model_scores import Scored, ancestry_codes
+from pgsgate.external_validation.open_cohort import Cohort
+from pgsgate.external_validation.parts import part_effects
+from pgsgate.external_validation.people import People
+from pgsgate.external_validation.suppression import suppress, suppress_count, suppress_flow
+from pgsgate.stats.quantiles import edges
+from pgsgate.validators.artifact import check_table
+
+# With fewer, a regression on 26 parts and the covariates would come close to describing people.
+_FEWEST_FOR_PARTS = 100
+
+
+def require_same_trait_type(spec: ModelSpec, cohort: Cohort) -> None:
+    if spec.trait_type not in (None, cohort.people.trait_type):
+        raise InputError(
+            f"The model is for a {spec.trait_type} trait, and this outcome is "
+            f"{cohort.people.trait_type}.",
+            remedy="Check `outcome` and its coding.",
+            file=cohort.file.path,
+        )
+
+
+def gather_evidence(
+    cohort: Cohort,
+    scored: Scored,
+    incumbent: Scored | None,
+    *,
+    model_digest: str,
+    incumbent_digest: str | None,
+    gate_only: bool = False,
+) -> Evidence:
+    """Small counts are suppressed. `gate_only` leaves out the figures that no check reads."""
+    people, table, model = cohort.people, cohort.people.table, scored.model
+    coverage = {name: found.coverage for name, found in scored.by_component.items()}
+    if not any(found.scored for found in coverage.values()):
+        causes = (cause for found in coverage.values() for cause in found.likely_causes)
+        raise Refused(
+            " ".join(["None of the model's variants is in this cohort.", *dict.fromkeys(causes)]),
+            remedy="Check the genotype files, both builds and the chain. Nothing was recorded.",
+            file=cohort.file.path,
+            code="coverage",
+        )
+    ancestry = _ancestry(people)
+    strata = {"ancestry": "ancestry"} | ({} if gate_only else {"sex": "sex", "decade": "age"})
+    evaluation = evaluate_scores(
+        table,
+        scored.score,
+        trait_type=people.trait_type,
+        covariates=people.covariates,
+        pcs=() if gate_only and ancestry != "pcs" else people.pcs,
+        by=[name for name, column in strata.items() if column in table],
+        slope=scored.slope,
+        risk=scored.risk,
+        other=incumbent.score if incumbent else None,
+        prevalence=people.prevalence,
+    )
+    faults = {fault.code for weights in model.weights.values() for fault in check_table(weights)}
+    rival = incumbent.by_component.values() if incumbent else ()
+    return Evidence(
+        tool_version=__version__,
+        created=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        model_digest=model_digest,
+        incumbent_digest=incumbent_digest,
+        incumbent_variance_share=min((r.coverage.variance_share for r in rival), default=None),
+        artifact_faults=tuple(sorted(faults)),
+        cohort=CohortSummary(
+            name=cohort.file.name,
+            fingerprints=people.fingerprints,
+            build=cohort.file.genotypes.build,
+            ancestry=ancestry,
+            target_population=cohort.file.target_population,
+            flow=suppress_flow(people.flow),
+        ),
+        coverage=coverage,
+        frequencies={n: s.frequencies for n, s in scored.by_component.items() if s.frequencies},
+        evaluation=suppress(evaluation),
+        parts=_parts(people, scored),
+        changes=_changes(scored, incumbent) if incumbent and not gate_only else None,
+    )
+
+
+def _ancestry(people: People) -> Literal["labels", "pcs", "single", "none"]:
+    if "ancestry" in people.table:
+        return "labels"
+    if people.single_ancestry:
+        return "single"
+    return "pcs" if people.pcs else "none"
+
+
+def _parts(people: People, scored: Scored) -> tuple[Part, ...]:
+    table, meant = people.table, scored.model.spec.populations
+    who: slice | np.ndarray = slice(None)
+    if meant and "ancestry" in table:
+        labels = table["ancestry"]
+        who = labels.isin([name for name in labels.unique() if named(name, meant)]).to_numpy()
+    outcome, groups = table["outcome"].to_numpy()[who], ancestry_codes(table)[who]
+    if len(outcome) < _FEWEST_FOR_PARTS:
+        return ()
+    adjusters = [table[name].to_numpy()[who] for name in people.covariates]
+    return part_effects(
+        outcome,
+        scored.score[who],
+        {name: part[who] for name, part in scored.parts.items()},
+        adjusters + [groups == code for code in np.unique(groups)[1:]],
+        binary=people.trait_type == "binary",
+    )
+
+
+def _changes(scored: Scored, incumbent: Scored) -> Changes:
+    """A quintile is among people of the same ancestry, as a report would give it."""
+    groups, size = ancestry_codes(scored.people), len(scored.people)
+    new, old = scored.score, incumbent.score
+    members = (groups == code for code in np.unique(groups))
+    moved = sum(int((_quintile(new[who]) != _quintile(old[who])).sum()) for who in members)
+    now, before = scored.increased, incumbent.increased
+    changed = None if now is None or before is None else int((now != before).sum())
+    return Changes(
+        people=suppress_count(size),
+        quintile=suppress_count(moved, size),
+        result=None if changed is None else suppress_count(changed, size),
+        results_compared=changed is not None,
+    )
+
+
+def _quintile(score: np.ndarray) -> np.ndarray:
+    order = np.argsort(score)
+    quintile = np.empty(len(score), np.int8)
+    quintile[order] = np.repeat(np.arange(5), np.diff(edges(score[order], range(0, 101, 20))))
+    return quintile

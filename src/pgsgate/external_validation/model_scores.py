@@ -1,0 +1,158 @@
+"""What a model says about each person of a cohort, from the weights meant for their ancestry."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.model import Component, PgsModel
+from pgsgate.external_validation.open_cohort import Cohort
+from pgsgate.risk import recalibration
+from pgsgate.scoring.cohort import ModelScores, score_cohort
+from pgsgate.scoring.plan import Progress
+from pgsgate.training.axes import pcs_on_model_axes
+
+# A slope of 0 or less cannot be calibrated against. This one fails the check, as it should.
+_FLATTEST = 1e-6
+
+
+@dataclass(frozen=True)
+class Compute:
+    threads: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    model: PgsModel
+    people: pd.DataFrame
+    pcs: np.ndarray | None  # on the model's own axes
+    served: list[tuple[Component, np.ndarray]]  # each component in use, and a mask of its people
+    by_component: dict[str, ModelScores]
+
+    def _combined(self, values: Callable[[Component], np.ndarray | float]) -> np.ndarray:
+        if len(self.served) == 1:
+            return np.broadcast_to(values(self.served[0][0]), len(self.people))
+        return np.select([who for _, who in self.served], [values(c) for c, _ in self.served])
+
+    @property
+    def score(self) -> np.ndarray:
+        return self._combined(lambda c: self.by_component[c.name].score)
+
+    @property
+    def parts(self) -> dict[str, np.ndarray]:
+        def part(name: str) -> np.ndarray:
+            return self._combined(lambda c: self.by_component[c.name].parts.get(name, 0.0))
+
+        return {name: part(name) for found in self.by_component.values() for name in found.parts}
+
+    @property
+    def slope(self) -> np.ndarray:
+        return self._combined(self._slope)
+
+    def _slope(self, component: Component) -> np.ndarray | float:
+        """At each group's mean PCs where they are on the model's axes, else at its reference's."""
+        fitted = component.recalibration
+        if fitted is None or self.pcs is None or not fitted.pc_count:
+            return max(recalibration.mean_slope(component), _FLATTEST)
+        own = fitted.slope.intercept + self.pcs[:, : fitted.pc_count] @ fitted.slope.pcs
+        means = pd.Series(own).groupby(ancestry_codes(self.people)).transform("mean")
+        return np.maximum(means.to_numpy(), _FLATTEST)
+
+    def _individual(self, result: Callable[..., np.ndarray], *, own_age: bool) -> np.ndarray | None:
+        lacks = (
+            recalibration.lacking(component, self.people, self.pcs, own_age=own_age)
+            for component, _ in self.served
+        )
+        if not self.model.spec.gives_risks or any(lacks):
+            return None
+        score = self.score
+        return self._combined(lambda c: result(c, score, self.people, self.pcs))
+
+    @property
+    def risk(self) -> np.ndarray | None:
+        """Under the model's own intercept, if it has one and the cohort has what it needs."""
+        return self._individual(recalibration.own_risk, own_age=True)
+
+    @property
+    def increased(self) -> np.ndarray | None:
+        return self._individual(recalibration.increased, own_age=False)
+
+
+def ancestry_codes(people: pd.DataFrame) -> np.ndarray:
+    return (
+        pd.factorize(people["ancestry"])[0] if "ancestry" in people else np.zeros(len(people), int)
+    )
+
+
+def score_models(
+    model: PgsModel, incumbent: PgsModel | None, cohort: Cohort, compute: Compute
+) -> tuple[Cohort, Scored, Scored | None]:
+    """Score both in one pass, on the people to whom `model` applies."""
+    cohort = cohort.without(_of_other_sex(model, cohort.people.table), "Not of the model's sex")
+    pcs = _pcs(model, cohort, compute)
+    if pcs is not None:
+        unplaced = np.isnan(pcs).any(axis=1)
+        cohort, pcs = cohort.without(unplaced, "Too few calls to compute PCs"), pcs[~unplaced]
+    people, settings = cohort.people.table, cohort.file.genotypes
+
+    models = [model, incumbent] if incumbent else [model]
+    served = [_served(each, people) for each in models]
+    tables = [m.weights[c.name] for m, used in zip(models, served, strict=True) for c, _ in used]
+    scores = iter(
+        score_cohort(
+            tables,
+            cohort.genotypes,
+            settings.build,
+            chain=settings.chain,
+            palindromic=settings.palindromic,
+            people=people.index,
+            parts=len(served[0]),
+            threads=compute.threads,
+            scheduler=compute.scheduler,
+            progress=compute.progress,
+        ).models
+    )
+
+    def scored(
+        each: PgsModel, used: Sequence[tuple[Component, np.ndarray]], pcs: np.ndarray | None
+    ) -> Scored:
+        return Scored(each, people, pcs, list(used), {c.name: next(scores) for c, _ in used})
+
+    candidate = scored(model, served[0], pcs)
+    rival = scored(incumbent, served[1], _pcs(incumbent, cohort, compute)) if incumbent else None
+    return cohort, candidate, rival
+
+
+def _served(model: PgsModel, people: pd.DataFrame) -> list[tuple[Component, np.ndarray]]:
+    components = model.spec.components
+    if len(components) == 1 or "ancestry" not in people:
+        return [(components[0], np.ones(len(people), bool))]
+    codes, labels = pd.factorize(people["ancestry"])
+    chosen = np.array([components.index(model.spec.component_for(label)) for label in labels])
+    return [(components[index], chosen[codes] == index) for index in np.unique(chosen)]
+
+
+def _of_other_sex(model: PgsModel, people: pd.DataFrame) -> np.ndarray:
+    fitted = model.spec.components[0].recalibration
+    if fitted is None or fitted.only_sex is None or "sex" not in people:
+        return np.zeros(len(people), bool)
+    return (people["sex"] != recalibration.SEX_CODES[fitted.only_sex]).to_numpy()
+
+
+def _pcs(model: PgsModel, cohort: Cohort, compute: Compute) -> np.ndarray | None:
+    if not any(component.recalibration for component in model.spec.components):
+        return None
+    people, settings = cohort.people, cohort.file.genotypes
+    return pcs_on_model_axes(
+        model,
+        people.table,
+        people.pcs,
+        people.pc_axes,
+        cohort.genotypes,
+        settings.build,
+        settings.chain,
+        threads=compute.threads,
+    )

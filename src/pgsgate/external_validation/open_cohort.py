@@ -1,0 +1,45 @@
+"""A cohort, opened: its settings, its genotypes and the people who are analysed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath
+from pgsgate.core.flow import FlowStep
+from pgsgate.external_validation.cohort_file import CohortFile, read_cohort_file
+from pgsgate.external_validation.people import People, load_people
+from pgsgate.genotypes.cohort import Genotypes, open_genotypes
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    file: CohortFile
+    genotypes: Genotypes
+    people: People
+
+    def without(self, who: np.ndarray, reason: str) -> "Cohort":
+        """The cohort less some people, who are counted in its flow."""
+        if not who.any():
+            return self
+        if who.all():
+            raise InputError(
+                f"Nobody is left, for this reason: {reason}.",
+                remedy="Use a cohort that the model applies to.",
+                file=self.file.path,
+            )
+        step = FlowStep(reason=reason, excluded=int(who.sum()), remaining=int((~who).sum()))
+        people = replace(self.people, table=self.people.table[~who], flow=(*self.people.flow, step))
+        return replace(self, people=people)
+
+
+def open_cohort(path: StrPath, *, threads: int | None = None, need_outcome: bool = True) -> Cohort:
+    file = read_cohort_file(path)
+    genotypes = open_genotypes(file.genotypes.files, threads=threads)
+    people = load_people(file, genotypes.ids, need_outcome=need_outcome)
+    if genotypes.left_out:
+        # They never reach `load_people`. Those with phenotypes count there as not genotyped.
+        first, *rest = people.flow
+        reason = f"{first.reason} (genotyped means in every genotype file)"
+        people = replace(people, flow=(first.model_copy(update={"reason": reason}), *rest))
+    return Cohort(file, genotypes, people)
