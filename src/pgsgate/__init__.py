@@ -24,6 +24,7 @@ _FUNCTIONS: dict[str, str] = {
     "list_models": "browse",
     "list_reviewers": "reviewers",
     "phenotype": "phenotype",
+    "power": "power",
     "promote": "release",
     "register": "register",
     "reject": "signoff",

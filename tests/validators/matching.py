@@ -32,6 +32,10 @@ def weights(*rows, build="GRCh37", **columns):
     )
 
 
+def changed(table, **columns):
+    return WeightTable.from_columns(table.name, table.build, **{**table.rows, **columns})
+
+
 def cohort(*records):
     """Each record is `[chrom:]position ref>alt[,alt] [id]`."""
     rows = []

@@ -229,3 +229,17 @@ def test_flags_describe_only_scored_rows():
     found = harmonize(table, variants, knows_ref=True, palindromic="keep")
     flags = [found.palindromic, found.complemented, found.indel, found.lifted]
     assert [np.flatnonzero(flag).tolist() for flag in flags] == [[0], [1], [2, 3], []]
+
+
+@pytest.mark.parametrize(
+    ("witnesses", "expected"),
+    [
+        (["C>A"] * 5, "matched A-AT"),
+        (["C>A"] * 3, "matched A"),
+        (["C>A"] * 9 + ["A>C"], "matched A"),
+    ],
+)
+def test_an_insertion_shares_a_snps_ref_only_in_a_file_that_shows_one_order(witnesses, expected):
+    records = [f"{10 + n} {pair}" for n, snp in enumerate(witnesses) for pair in (snp, "ACC>A")]
+    variants = cohort("5 G>A", "5 AT>A", "5 A>AGG", *records)
+    assert counted(weights("5 A/G"), variants, knows_ref=False) == [expected]

@@ -78,7 +78,7 @@ def test_harmonize_equals_a_plain_loop():
         fates = list(zip(found.status, found.variant, found.counts_alt, strict=True))
         assert fates == naive(table, variants, mode), seed
         seen.update(found.status)
-    assert set(found.status.categories) - seen == {"palindromic_by_frequency"}
+    assert set(found.status.categories) - seen == {"palindromic_by_frequency", "no_calls"}
 
 
 @pytest.mark.parametrize("layout", ["whole", "split", "split and reordered"])

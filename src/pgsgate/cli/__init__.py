@@ -18,6 +18,7 @@ COMMANDS: dict[str, str] = {
     "liftover": "liftover",
     "list": "browse",
     "phenotype": "phenotype",
+    "power": "power",
     "promote": "release",
     "register": "register",
     "reject": "signoff",

@@ -24,6 +24,7 @@ LOST = (
     "allele_mismatch",
     "ambiguous",
     "collision",
+    "no_calls",  # known only once the genotypes are read
 )
 
 # The header key under which a lifted table keeps its chain's SHA-256.

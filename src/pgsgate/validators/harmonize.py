@@ -18,7 +18,8 @@ from pgsgate.validators.harmonization import (
     Palindromic,
 )
 from pgsgate.validators.harmonize_alleles import BLANK
-from pgsgate.validators.harmonize_sites import HALF_KNOWN, Candidates, Match, located, repeated
+from pgsgate.validators.harmonize_keys import distinct, repeated
+from pgsgate.validators.harmonize_match import HALF_KNOWN, Candidates, Match, located
 from pgsgate.validators.harmonize_strand import FORWARD, REVERSE, UNKNOWN
 
 Find = Callable[[Wanted], pd.DataFrame]
@@ -35,12 +36,6 @@ def wanted(tables: Sequence[WeightTable]) -> Wanted:
         sites.append(site_keys(table.rows["chrom"], table.rows["position"])[placed])
         ids.append(table.rows["rsid"][named])
     return Wanted(distinct(np.concatenate(sites)), pd.Index(pd.concat(ids).unique()))
-
-
-def distinct(sites: np.ndarray) -> np.ndarray:
-    """Sorted and unique. `np.unique` hashes first, which is far slower on ordered keys."""
-    sites = np.sort(sites)
-    return sites[np.diff(sites, prepend=-1) != 0]
 
 
 def find_variants(tables: Sequence[WeightTable], find: Find) -> pd.DataFrame:
@@ -139,7 +134,7 @@ def harmonize(
         status=_with_unscorable(status, table),
         variant=variant,
         counts_alt=counts_alt,
-        rivals=candidates.rivals(variant, counts_alt),
+        rivals=candidates.sites.rivals(variant, counts_alt),
         palindromic=scored & either,
         complemented=scored & complemented,
         lifted=scored & (CHAIN_DIGEST in table.header) & located(table)[0],

@@ -54,6 +54,10 @@ class Alleles:
             (codes[first], codes[second]) for codes in spellings
         )
 
+    def of(self, variant: np.ndarray, is_alt: np.ndarray) -> np.ndarray:
+        """One allele of each of these rows of the cohort's variants."""
+        return np.where(is_alt, self.alt[variant], self.ref[variant])
+
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {allele: code for code, allele in enumerate(self._text.to_pylist())}

@@ -1,202 +1,82 @@
-"""Pair each weight row with the cohort's records at its site, and pick the one it means."""
+"""A cohort's multi-allelic sites, whether each is one record or split over several."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.harmonization import Rivals
 from pgsgate.validators.harmonize_alleles import BLANK, Alleles
-
-# How well a record fits a row, best first.
-EXACT, TRIMMED, TWO_ALTS, HALF_KNOWN, NO_FIT = range(5)
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """By weight row, the best record for one spelling of its alleles."""
-
-    variant: np.ndarray  # -1 where none fits
-    counts_alt: np.ndarray
-    fit: np.ndarray
-    tied: np.ndarray  # another record fits as well
-
-    @property
-    def found(self) -> np.ndarray:
-        return self.variant >= 0
-
-    def replaced(self, where: np.ndarray, other: "Match") -> "Match":
-        return Match(*(np.where(where, vars(other)[k], mine) for k, mine in vars(self).items()))
+from pgsgate.validators.harmonize_keys import distinct, equal_pairs, repeated
+from pgsgate.validators.harmonize_strand import MIN_WITNESSES
 
 
-def located(table: WeightTable) -> tuple[np.ndarray, np.ndarray]:
-    """Which scorable rows are found by position, and which by rsID."""
-    rows = table.rows
-    scorable = (rows["unscorable"] == "").to_numpy()
-    placed = (rows["chrom"].to_numpy() > 0) & (rows["position"].to_numpy() > 0)
-    placed &= table.build is not None
-    named = ((rows["rsid"] != "") & (rows["rsid"] != ".")).to_numpy()
-    return scorable & placed, scorable & ~placed & named
-
-
-def equal_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every (i, j) with left[i] == right[j], ordered by i and then j."""
-    order = np.argsort(right, kind="stable")
-    ordered = right[order]
-    first = np.searchsorted(ordered, left, side="left")
-    count = np.searchsorted(ordered, left, side="right") - first
-    i = np.repeat(np.arange(len(left)), count)
-    return i, order[np.arange(len(i)) - (np.cumsum(count) - count - first)[i]]
-
-
-def pairs_by_id(rsids: pd.Series, ids: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    codes, _ = pd.factorize(pd.concat([rsids, ids.astype("str")]))
-    return equal_pairs(codes[: len(rsids)], codes[len(rsids) :])
-
-
-def repeated(*keys: np.ndarray, keep_first: bool = False) -> np.ndarray:
-    """Whether the same combination of keys occurs again."""
-    frame = pd.DataFrame(dict(enumerate(keys)))
-    return frame.duplicated(keep="first" if keep_first else False).to_numpy()
-
-
-class Candidates:
-    """Every pair of a weight row and a row of `variants` at its site, ordered by weight row."""
-
-    def __init__(self, table: WeightTable, variants: pd.DataFrame, knows_ref: bool) -> None:
-        self.alleles = Alleles(table.rows, variants)
-        self._knows_ref = knows_ref
-        self._rsid, self._id = table.rows["rsid"], variants["id"]
+class Sites:
+    def __init__(self, variants: pd.DataFrame, alleles: Alleles, knows_ref: bool) -> None:
+        self._alleles, self._knows_ref = alleles, knows_ref
         # `record` repeats from file to file, but a record's first ALT always starts it.
-        self._record = np.cumsum(variants["allele"].to_numpy() <= 1)
-        self._multi_allelic = np.bincount(self._record)[self._record] > 1
+        record = np.cumsum(variants["allele"].to_numpy() <= 1)
+        self._whole = np.bincount(record)[record] > 1
         chrom, position = variants["chrom"].to_numpy(), variants["position"].to_numpy()
         # Records with no place share no site.
-        placed = (chrom > 0) & (position > 0)
-        self._site = np.where(placed, site_keys(chrom, position), -1 - self._record)
-        self.row, self.variant = self._pair(table, chrom)
-        self.present = np.bincount(self.row, minlength=len(table)) > 0
+        self.key = np.where((chrom > 0) & (position > 0), site_keys(chrom, position), -1 - record)
+        order = np.argsort(self.key, kind="stable")
+        again = np.flatnonzero(np.diff(self.key[order]) == 0)
+        self._is_crowded = np.zeros(len(variants), bool)
+        self._is_crowded[order[again]] = self._is_crowded[order[again + 1]] = True
 
-    def _pair(self, table: WeightTable, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = table.rows
-        placed, named = map(np.flatnonzero, located(table))
-        i, variant = equal_pairs(site_keys(rows["chrom"], rows["position"])[placed], self._site)
-        if not len(named):
-            return placed[i], variant
-        k, by_id = pairs_by_id(self._rsid.iloc[named], self._id)
-        stated = rows["chrom"].to_numpy()[named[k]]
-        agrees = (stated == chrom[by_id]) | (stated == 0) | (chrom[by_id] == 0)
-        row = np.concatenate([placed[i], named[k][agrees]])
-        order = np.argsort(row, kind="stable")
-        return row[order], np.concatenate([variant, by_id[agrees]])[order]
+    def _with_siblings(self, variant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Every (index into `variant`, row at the same crowded site)."""
+        crowded = np.flatnonzero(self._is_crowded)
+        i, j = equal_pairs(self.key[variant], self.key[crowded])
+        return i, crowded[j]
 
-    def match(self, effect: np.ndarray, other: np.ndarray, only: np.ndarray | None = None) -> Match:
-        """The record that each row, or `only` some, means if its alleles are spelled so."""
-        pairs = slice(None) if only is None else only[self.row]
-        row, variant = self.row[pairs], self.variant[pairs]
-        fit, counts_alt = self._fit(row, variant, effect[row], other[row])
-        fits = fit < NO_FIT
-        row, variant, fit, counts_alt = row[fits], variant[fits], fit[fits], counts_alt[fits]
+    @cached_property
+    def _ref_listed_second(self) -> bool | None:
+        """Where the file lists REF, if it keeps one order; PLINK 1 orders alleles by frequency.
 
-        rank = 2 * fit
-        rivalled = np.flatnonzero(np.bincount(row)[row] > 1)
-        rsid = self._rsid.array.take(row[rivalled])
-        rank[rivalled] += (rsid == "") | (rsid != self._id.array.take(variant[rivalled]))
-        best = np.full(len(effect), 2 * NO_FIT, np.int8)
-        np.minimum.at(best, row, rank)
-        top = rank == best[row]
-        row, variant, counts_alt = row[top], variant[top], counts_alt[top]
-
-        # With no other allele, several split records can all name the site's one REF.
-        several = np.flatnonzero(np.bincount(row)[row] > 1)
-        r, v, alt = row[several], variant[several], counts_alt[several]
-        one_allele = (other[r] == BLANK) & self._is_shared(v, alt)
-        one_allele &= ~repeated(r, self._allele(v, ~alt))
-        one_allele &= self._site[v] == self._site[variant[np.searchsorted(row, r)]]
-
-        match = Match(
-            variant=np.full(len(effect), -1),
-            counts_alt=np.zeros(len(effect), bool),
-            fit=best // 2,
-            tied=np.bincount(r[~one_allele], minlength=len(effect)) > 0,
+        A SNP's REF is known where another record of its site has just one of its two bases.
+        """
+        alleles = self._alleles
+        snp = alleles.is_base[alleles.ref] & alleles.is_base[alleles.alt]
+        snps = np.flatnonzero(self._is_crowded & snp & ~self._whole)
+        i, sibling = self._with_siblings(snps)
+        first, second = (
+            (base == alleles.ref[sibling]) | (base == alleles.alt[sibling])
+            for base in (alleles.ref[snps[i]], alleles.alt[snps[i]])
         )
-        first = np.diff(row, prepend=-1) > 0
-        match.variant[row[first]] = variant[first]
-        match.counts_alt[row[first]] = counts_alt[first]
-        return match
+        telling = first != second
+        if len(distinct(self.key[sibling[telling]])) < MIN_WITNESSES:
+            return None
+        return bool(second[telling][0]) if second[telling].std() == 0 else None
 
-    def _fit(
-        self, row: np.ndarray, variant: np.ndarray, effect: np.ndarray, other: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each pair, how well the alleles fit and whether the effect allele is `alt`."""
-        alleles = self.alleles
-        ref, alt = alleles.ref[variant], alleles.alt[variant]
-        fit = np.full(len(row), NO_FIT, np.int8)
-        counts_alt = effect == alt
-        holds = (counts_alt | (effect == ref)) & (effect != BLANK)
-        partner = np.where(counts_alt, ref, alt)
-        whole = (ref != BLANK) & (alt != BLANK)
-
-        # A homozygous or monomorphic record shows one allele. Whatever else there is, is the other.
-        at = np.flatnonzero(~whole)
-        e, o, shown = effect[at], other[at], ref[at] + alt[at]
-        alike = (alleles.is_base[e] == alleles.is_base[shown]) & (alleles.length[shown] == 1)
-        fits = (shown == BLANK) | (alike & ((e == shown) | (o == shown) | (o == BLANK)))
-        fit[at[fits & (alleles.length[e] == 1) & (alleles.length[o] <= 1)]] = HALF_KNOWN
-        counts_alt[at] = np.where(alt[at] == BLANK, e != ref[at], e == alt[at])
-
-        # Both alleles are ALTs of one site.
-        at = np.flatnonzero(whole & (np.bincount(row)[row] > 1) & (other != BLANK))
-        holds_other = (other[at] == alt[at]) | (other[at] == ref[at])
-        to_other, to_effect = at[holds_other], at[holds[at]]
-        other_is_alt = other[to_other] == alt[to_other]
-        beside_other = np.where(other_is_alt, ref[to_other], alt[to_other])
-        known = (row[to_other] << 32 | beside_other)[
-            self._is_shared(variant[to_other], ~other_is_alt)
-        ]
-        same_site = np.isin(row[to_effect] << 32 | partner[to_effect], known)
-        same_site &= self._is_shared(variant[to_effect], ~counts_alt[to_effect])
-        fit[to_effect[same_site]] = TWO_ALTS
-
-        exact = whole & holds & ((partner == other) | (other == BLANK))
-        fit[exact] = EXACT
-
-        at = np.flatnonzero(whole & ~exact & (other != BLANK))
-        (e, o), (r, a) = alleles.trimmed(effect[at], other[at]), alleles.trimmed(ref[at], alt[at])
-        same = ((e == a) & (o == r)) | ((e == r) & (o == a))
-        fit[at[same]] = TRIMMED
-        counts_alt[at[same]] = (e == a)[same]
-        return fit, counts_alt
-
-    def _allele(self, variant: np.ndarray, is_alt: np.ndarray) -> np.ndarray:
-        return np.where(is_alt, self.alleles.alt[variant], self.alleles.ref[variant])
-
-    def _is_shared(self, variant: np.ndarray, is_alt: np.ndarray) -> np.ndarray:
-        """Whether this allele can be the REF that the rows of a multi-allelic site have in common.
+    def can_be_ref(self, variant: np.ndarray, is_alt: np.ndarray) -> np.ndarray:
+        """Whether this allele can be the one that the rows of a multi-allelic site have in common.
 
         Where order proves nothing, either allele of a substitution can. Neither of an indel can:
         A/AT and A/ATT may as well be two deletions that both leave A.
         """
         if self._knows_ref:
             return ~is_alt
-        length = self.alleles.length
-        substitution = length[self.alleles.ref[variant]] == length[self.alleles.alt[variant]]
-        return np.where(self._multi_allelic[variant], ~is_alt, substitution)
+        alleles, second = self._alleles, self._ref_listed_second
+        can = alleles.length[alleles.ref[variant]] == alleles.length[alleles.alt[variant]]
+        if second is not None:
+            can |= is_alt == second
+        return np.where(self._whole[variant], ~is_alt, can)
 
     def rivals(self, variant: np.ndarray, counts_alt: np.ndarray) -> Rivals:
-        """For rows that count a site's REF, every further allele of that site, once."""
-        ordered = np.sort(self._site)
-        crowded = np.flatnonzero(np.isin(self._site, ordered[1:][ordered[1:] == ordered[:-1]]))
-        row = np.flatnonzero(np.isin(variant, crowded))
-        row = row[self._is_shared(variant[row], counts_alt[row])]
-        i, j = equal_pairs(self._site[variant[row]], self._site[crowded])
-        row, sibling = row[i], crowded[j]
-        effect = self._allele(variant[row], counts_alt[row])
-        is_alt = self.alleles.ref[sibling] == effect
-        rival = self._allele(sibling, is_alt)
-        counts = (self._allele(sibling, ~is_alt) == effect) & self._is_shared(sibling, ~is_alt)
-        counts &= (rival != BLANK) & (rival != self._allele(variant[row], ~counts_alt[row]))
+        """For weight rows that count a site's REF, every further allele of that site, once."""
+        alleles = self._alleles
+        row = np.flatnonzero(variant >= 0)
+        row = row[self._is_crowded[variant[row]]]
+        row = row[self.can_be_ref(variant[row], counts_alt[row])]
+        i, sibling = self._with_siblings(variant[row])
+        row = row[i]
+        effect = alleles.of(variant[row], counts_alt[row])
+        is_alt = alleles.ref[sibling] == effect
+        rival = alleles.of(sibling, is_alt)
+        counts = (alleles.of(sibling, ~is_alt) == effect) & self.can_be_ref(sibling, ~is_alt)
+        counts &= (rival != BLANK) & (rival != alleles.of(variant[row], ~counts_alt[row]))
         counts[counts] = ~repeated(row[counts], rival[counts], keep_first=True)
         return Rivals(row[counts], sibling[counts], is_alt[counts])

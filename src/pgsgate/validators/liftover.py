@@ -14,11 +14,12 @@ import pandas as pd
 from pgsgate.core.errors import InputError
 from pgsgate.core.genome import Build
 from pgsgate.core.weights import WeightTable
+from pgsgate.formats.cache import cached_chain
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.chain import NO_HIT, SEVERAL_HITS, Chain, Hits, read_chain
 from pgsgate.validators.harmonization import CHAIN_DIGEST
 from pgsgate.validators.harmonize_alleles import reverse_complement
-from pgsgate.validators.harmonize_sites import repeated
+from pgsgate.validators.harmonize_keys import repeated
 from pgsgate.validators.liftover_indels import place
 
 if TYPE_CHECKING:
@@ -65,8 +66,6 @@ def to_build(
 
 
 def _default_chain(table: WeightTable, build: Build) -> Path:
-    from pgsgate.formats.cache import cached_chain
-
     chain = cached_chain()
     if chain is None:
         raise InputError(

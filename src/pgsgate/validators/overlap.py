@@ -11,13 +11,17 @@ from pgsgate.core.weights import WeightTable
 from pgsgate.validators.coverage import measure_coverage, variance_shares
 from pgsgate.validators.harmonization import LOST, SCORED, Harmonization
 from pgsgate.validators.harmonize import Find
-from pgsgate.validators.harmonize_sites import located
+from pgsgate.validators.harmonize_match import located
 from pgsgate.validators.liftover import REASONS
 from pgsgate.validators.overlap_search import Search
 
 WORTH_NAMING = 0.02  # of the rows or of the variance
 BY_CHANCE = 0.01
-BARELY = 0.02  # about the share of positions that the two builds have in common
+BARELY = 0.02  # of the rows: so few can match on the wrong build
+WIDESPREAD = 12  # chromosomes
+
+# Some rows, and why they were lost.
+Loss = tuple[np.ndarray, str]
 
 _WHY = {
     "palindromic_dropped": "palindromic SNPs were dropped. Use `resolve`, which needs one strand "
@@ -27,6 +31,7 @@ _WHY = {
     "collision": "these rows land on the same variant as another. Keep one of each.",
     "allele_mismatch": "the cohort has these sites, with other alleles. Check that the allele "
     "columns line up with their rows, and that both sides spell alleles alike (not 1/2 or I/D).",
+    "no_calls": "the cohort lists these variants, but nobody has a call at them.",
     "no rsID": "their rsIDs are not in the cohort's ID column. If it holds other names, use "
     "weights with positions.",
     "not lifted": "the chain does not map them. Check the weights' build and the chain; "
@@ -57,14 +62,17 @@ def assess_overlap(
     losses = list(_missing_chromosomes(table, missing))
     if min(coverage.row_share, coverage.variance_share) < minimum:
         unfound = placed & ~missing & harmonization.status.isin(["absent", "allele_mismatch"])
-        misplaced = list(_misplaced(table, original, harmonization, unfound, find, chain))
-        losses += misplaced
+        if unfound.any():
+            search = Search(table, original, unfound, find, chain)
+            if why := _misplaced(table, original, harmonization, unfound, search):
+                # Chromosomes also look missing when most rows are sought in the wrong place.
+                if unfound.sum() > harmonization.scored.sum():
+                    losses, unfound = [], unfound | missing
+                losses.append((unfound, why))
+            else:
+                losses += _lacking(harmonization, unfound, search)
         losses += _by_status(harmonization, placed, explained=[rows for rows, _ in losses])
     return coverage.model_copy(update={"likely_causes": _heaviest_first(table, losses)})
-
-
-# Some rows, and why they were lost.
-Loss = tuple[np.ndarray, str]
 
 
 def _heaviest_first(table: WeightTable, losses: list[Loss]) -> tuple[str, ...]:
@@ -110,43 +118,41 @@ def _misplaced(
     original: WeightTable,
     harmonization: Harmonization,
     unfound: np.ndarray,
-    find: Find,
-    chain: Path | None,
-) -> Iterator[Loss]:
-    """Why rows with a position are not in the cohort."""
-    if not unfound.any():
-        return
+    search: Search,
+) -> str | None:
+    """Why the `unfound` rows are sought in the wrong place, if they are."""
+    scored = harmonization.scored
+    matched, absent = scored.sum(), (unfound & (harmonization.status == "absent")).sum()
+    mismatched, share = unfound.sum() - absent, matched / (matched + unfound.sum())
+    if why := search.better_reading(share):
+        return why
+    # The stretches where the builds agree are on a few chromosomes; an array's sites are on all.
+    widespread = len(np.unique(table.rows["chrom"].to_numpy()[scored])) >= WIDESPREAD
+    if absent >= mismatched and (mismatched > matched or (share < BARELY and not widespread)):
+        return (
+            "hardly any of their sites are in the cohort, as when one side is on another build. "
+            f"Check that the weights are on {original.build} and the genotypes on {table.build}."
+        )
+    return None
+
+
+def _lacking(harmonization: Harmonization, unfound: np.ndarray, search: Search) -> Iterator[Loss]:
+    """Why the cohort does not have rows that are sought in the right place."""
     absent = unfound & (harmonization.status == "absent")
-    matched = harmonization.scored.sum()
-    share_matched = matched / (matched + unfound.sum())
-    search = Search(table, original, unfound, find, chain)
-    if why := search.better_reading(share_matched):
-        yield unfound, why
-        return
     if why := search.shifted_indels():
         yield unfound & search.indel, why
         absent &= ~search.indel
-    mismatched = unfound.sum() - absent.sum()
-    if mismatched > absent.sum():
-        return
-    if share_matched < BARELY or mismatched > matched:
-        yield (
-            unfound,
-            "hardly any of their sites are in the cohort, as when one side is on another build. "
-            f"Check that the weights are on {original.build} and the genotypes on {table.build}.",
-        )
-    elif search.is_sparse():
-        yield (
-            absent,
+    if search.is_sparse():
+        why = (
             "the cohort has few variants around them, like a genotyping array or an extract. "
-            "Use imputed genotypes.",
+            "Use imputed genotypes."
         )
     else:
-        yield (
-            absent,
+        why = (
             "the cohort lacks them, though it has many variants nearby. They may have been "
-            "filtered out, or be missing from its imputation panel.",
+            "filtered out, or be missing from its imputation panel."
         )
+    yield absent, why
 
 
 def _by_status(

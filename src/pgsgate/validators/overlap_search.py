@@ -10,7 +10,8 @@ import numpy as np
 from pgsgate.core.errors import InputError
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.reader import Wanted, site_keys
-from pgsgate.validators.harmonize import Find, distinct, harmonize, wanted
+from pgsgate.validators.harmonize import Find, harmonize, wanted
+from pgsgate.validators.harmonize_keys import distinct
 from pgsgate.validators.liftover import to_build
 
 SAMPLE = 1_000

@@ -1,0 +1,127 @@
+"""Write a score's weights in the other genome build."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.genome import CHROMOSOME_NAMES, Build, parse_build
+from pgsgate.core.outputs import protect_inputs
+from pgsgate.core.record import Record
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.tables import write_table
+from pgsgate.formats.weight_columns import ColumnNames
+from pgsgate.formats.weight_writers import write_catalog
+from pgsgate.validators.coverage import variance_shares
+from pgsgate.validators.harmonization import CHAIN_DIGEST
+from pgsgate.validators.liftover import REASONS, to_build
+from pgsgate.validators.reference import Reference
+from pgsgate.workflows.sources import load_one
+
+
+class Liftover(Record):
+    source_build: Build
+    build: Build
+    output: str
+    unmapped_file: str
+    rows: int
+    mapped: int  # the rows written, with those that have only an rsID
+    variance_share: float  # of the rows written
+    unmapped: dict[str, int]  # rows with each reason
+    chain_digest: str | None  # None where the weights were already on `build`
+
+
+def liftover(
+    weights: StrPath,
+    output: StrPath,
+    *,
+    to: str,
+    build: str | None = None,
+    chain: StrPath | None = None,
+    fasta: StrPath | None = None,
+    min_coverage: float = 0.0,
+    allow: Iterable[str] = (),
+    columns: ColumnNames = None,
+    registry: str | None = None,
+) -> Liftover:
+    """Lift `weights` to the build `to`, and write them as a PGS Catalog scoring file.
+
+    Rows that do not map are left out, and listed with their reasons in `NAME.unmapped.tsv` beside
+    it. `chain` may run in either direction, and defaults to the fetched one. `fasta`, of the new
+    build, re-anchors and left-aligns indels. Raises `Refused`, and writes nothing, if no row maps
+    or if the share of rows or of variance that does is under `min_coverage`.
+    """
+    target, output = parse_build(to), Path(output)
+    bare = output.name.removesuffix(".gz").removesuffix(".zst")
+    listing = output.parent / f"{Path(bare).stem}.unmapped.tsv"
+    protect_inputs([output, listing], [weights, chain, fasta])
+    table = load_one(weights, build=build, allow=allow, columns=columns, registry=registry)
+    if table.build is None or not table.rows["position"].any():
+        raise InputError(
+            "It has no positions to lift.",
+            remedy="Use it as it is: rsIDs match in either build.",
+            file=weights,
+        )
+    lifted = to_build(
+        table, target, Path(chain) if chain else None, Reference(fasta) if fasta else None
+    )
+
+    reason = lifted.rows["unscorable"]
+    lost = reason.isin(REASONS).to_numpy()
+    shares = variance_shares(table)
+    result = Liftover(
+        source_build=table.build,
+        build=target,
+        output=str(output),
+        unmapped_file=str(listing),
+        rows=len(table),
+        mapped=int((~lost).sum()),
+        variance_share=round(float(shares[~lost].sum()), 12),
+        unmapped={str(why): int(n) for why, n in reason[lost].value_counts().items() if n},
+        chain_digest=lifted.header.get(CHAIN_DIGEST),
+    )
+    if lost.all() or not min(result.mapped / result.rows, result.variance_share) >= min_coverage:
+        counts = ", ".join(f"{n:,} {why}" for why, n in result.unmapped.items())
+        raise Refused(
+            f"Only {result.mapped:,} of {result.rows:,} rows map, with "
+            f"{result.variance_share:.1%} of the variance ({counts}).",
+            remedy=f"Check that the weights are on {table.build}, and that the chain is whole.",
+            file=weights,
+        )
+
+    history = {}
+    if result.chain_digest:
+        history = {
+            "lifted_from": table.build,
+            CHAIN_DIGEST: result.chain_digest,
+            "unmapped_rows": str(lost.sum()),
+            "unmapped_variance_share": f"{shares[lost].sum():.6g}",
+        }
+    with whole_file(listing) as scratch:
+        write_table(_unmapped(table, lost, reason, shares), scratch)
+        kept = lifted.rows[~lost].reset_index(drop=True)
+        write_catalog(replace(lifted, rows=kept), output, **history)
+    return result
+
+
+def _unmapped(
+    table: WeightTable, lost: np.ndarray, reason: pd.Series, shares: np.ndarray
+) -> pd.DataFrame:
+    rows = table.rows[lost]
+    return pd.DataFrame(
+        {
+            "line": rows["line"],
+            "rsID": rows["rsid"],
+            "chr_name": rows["chrom"].map(CHROMOSOME_NAMES).astype("str"),
+            "chr_position": rows["position"],
+            "effect_allele": rows["effect_allele"].astype("str"),
+            "other_allele": rows["other_allele"].astype("str"),
+            "effect_weight": rows["weight"],
+            "variance_share": shares[lost],
+            "reason": reason[lost].astype("str"),
+        }
+    )
