@@ -8,10 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pgsgate.core.model import TraitType
 from pgsgate.core.populations import UNLABELLED, group_key
 from pgsgate.external_validation.cohort_file import OutcomeCoding, SexCoding
+from pgsgate.formats.numbers import decimals
 from pgsgate.formats.tables import Table, plain
 
 Missing = Sequence[str] | None
@@ -27,7 +29,6 @@ _SEX_WORDS = {
     **dict.fromkeys(["male", "m", "man"], 1.0),
     **dict.fromkeys(["unknown", "u", _PLINK_MISSING], np.nan),
 }
-# A trait with so few whole-number values is more often a coding than a measurement.
 _FEW_VALUES = 5
 _OLDEST = 125
 
@@ -50,9 +51,7 @@ def read_outcome(
     seen = set(values) - {_PLINK_MISSING}
     if not seen:
         raise table.error("Nobody has an outcome.", "Check the column's name.", column)
-    numeric = [value for value in seen if _is_number(value)]
-    coded = len(numeric) <= _FEW_VALUES and all(float(value).is_integer() for value in numeric)
-    if trait_type == "quantitative" or (trait_type is None and not coded):
+    if trait_type == "quantitative" or (trait_type is None and _measured(table, index, values)):
         return read_measure(table, column, missing=missing), "quantitative"
     if seen in ({"1", "2"}, {"0", "1", "2"}, {"2"}):
         raise table.error(
@@ -155,8 +154,15 @@ def _people_with(index: np.ndarray, values: list[str]) -> Counter[str]:
     return people
 
 
-def _is_number(value: str) -> bool:
-    return value.lstrip("+-.,")[:1].isdigit() and not value.strip("+-.eE0123456789")
+def _measured(table: Table, index: np.ndarray, values: list[str]) -> bool:
+    """False for a few whole numbers, and for two that nearly everyone has: those are a coding."""
+    numbers, _ = decimals(pa.chunked_array([values], pa.string()), table.source.delimiter)
+    people = np.bincount(index[index >= 0])
+    known = ~np.isnan(numbers) & (numbers != int(_PLINK_MISSING))
+    whole = numbers == np.round(numbers)
+    if known.sum() <= _FEW_VALUES and whole[known].all():
+        return False
+    return bool(np.sort(people[known & whole])[-2:].sum() <= 0.9 * people[known].sum())
 
 
 def _decode(

@@ -10,7 +10,9 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath, read_toml
 from pgsgate.core.genome import Build, parse_build
 from pgsgate.core.model import TraitType
+from pgsgate.core.paths import anchored
 from pgsgate.core.record import Record
+from pgsgate.formats.tables import plain
 
 
 def _as_text(value: Any) -> Any:
@@ -31,7 +33,7 @@ Filters = Annotated[tuple[Filter, ...], BeforeValidator(one_or_many)]
 class _Coding(Record):
     @model_validator(mode="after")
     def _codes_differ(self) -> Self:
-        first, second = ({code.lower() for code in codes} for _, codes in self)
+        first, second = (set(map(plain, codes)) for _, codes in self)
         if first & second:
             raise ValueError("one code cannot stand for both")
         return self
@@ -198,31 +200,17 @@ def is_path(definition: str) -> bool:
 def read_cohort_file(path: StrPath) -> CohortFile:
     """Read a cohort file, and make its paths absolute."""
     folder = Path(path).absolute().parent
-    cohort = _anchored(read_toml(path, CohortFile), folder)
+    cohort = anchored(read_toml(path, CohortFile), folder)
     # The folder's own name may hold characters that mean something in a glob.
-    patterns = tuple(
-        str(Path(glob.escape(str(folder)) if glob.has_magic(name) else folder, _home(name)))
-        for name in cohort.genotypes.files
-    )
-    update = {"genotypes": cohort.genotypes.model_copy(update={"files": patterns})}
+    literal = Path(glob.escape(str(folder)))
+    patterns = tuple(str(anchored(Path(name), literal)) for name in cohort.genotypes.files)
+    update: dict[str, Record] = {
+        "genotypes": cohort.genotypes.model_copy(update={"files": patterns})
+    }
     stated = cohort.phenotypes
     if stated and stated.definition and is_path(stated.definition):
-        definition = str(folder / _home(stated.definition))
+        definition = str(anchored(Path(stated.definition), folder))
         update["phenotypes"] = stated.model_copy(update={"definition": definition})
     cohort = cohort.model_copy(update=update)
     cohort._path = Path(path)
     return cohort
-
-
-def _home(path: StrPath) -> Path:
-    return Path(path).expanduser() if str(path).startswith("~/") else Path(path)
-
-
-def _anchored(value: Any, folder: Path) -> Any:
-    if isinstance(value, Path):
-        return folder / _home(value)
-    if isinstance(value, tuple):
-        return tuple(_anchored(item, folder) for item in value)
-    if isinstance(value, Record):
-        return value.model_copy(update={key: _anchored(item, folder) for key, item in value})
-    return value

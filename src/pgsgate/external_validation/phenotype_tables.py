@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -154,12 +155,16 @@ def _stream(
         return read_table(source.text, [source.id, *whole])
     chunks: dict[str, list[pa.Array]] = {name: [] for name in (source.id, *whole)}
     lines = []
-    for block in source.text.blocks(list(dict.fromkeys([*chunks, *sparse])), max_rows=max_rows):
-        for gatherer in gatherers:
-            gatherer.add(block)
-        for name, kept in chunks.items():
-            kept.append(block[name].combine_chunks())
-        lines.append(block.lines)
+    blocks = source.text.blocks(list(dict.fromkeys([*chunks, *sparse])), max_rows=max_rows)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            for gatherer in gatherers:
+                gatherer.add(block)
+            for name, kept in chunks.items():
+                kept.append(block[name].combine_chunks())
+            lines.append(block.lines)
     if not sum(map(len, lines)):
         raise no_rows(source.text)
     columns = {name: pa.chunked_array(kept, pa.string()) for name, kept in chunks.items()}

@@ -58,7 +58,8 @@ class StandardFields:
             exclude(("Reported and genetic sex differ", sexes[0] != sexes[1]))
         if "aneuploidy" in self._filters:
             aneuploid = _flag(fields[ukb.ANEUPLOIDY], "Yes")
-            exclude(("Not in the table that has field 22019", np.isnan(aneuploid)))
+            if np.isnan(aneuploid).any():
+                exclude(("Not in the table that has field 22019", np.isnan(aneuploid)))
             exclude(("Sex chromosome aneuploidy (field 22019)", aneuploid == 1))
         if sexes:
             found.numbers["sex"] = np.where(np.isnan(sexes[0]), sexes[-1], sexes[0])

@@ -7,6 +7,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,10 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.files import StrPath
 from pgsgate.formats.dates import BadDate, DateOrder, parse_dates
 from pgsgate.formats.numbers import MISSING, decimals, is_missing
-from pgsgate.formats.stream import text_blocks
+from pgsgate.formats.stream import text_blocks, whole_output
 from pgsgate.formats.text import TextFile, open_text, too_many_rows
 
 MAX_PEOPLE = 5_000_000
@@ -141,7 +142,7 @@ def open_table(
 ) -> TextFile:
     """Find a table's header, which holds some of the `expected` names or those one `knows`."""
     keys = {_name_key(name) for name in (*expected, *ID_NAMES)}
-    return open_text(path, lambda name: _name_key(name) in keys or bool(knows(name)))
+    return open_text(path, cache(lambda name: _name_key(name) in keys or bool(knows(name))))
 
 
 def find_column(source: TextFile, *names: str) -> str | None:
@@ -256,7 +257,7 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
     quoted = any(pc.any(pc.match_substring_regex(t, '["\t\r\n]')).as_py() for t in text)
     quoting = "needed" if quoted else "none"
     options = arrow_csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
-    with whole_file(path) as scratch, pa.output_stream(scratch, compression="detect") as sink:
+    with whole_output(path) as sink:
         arrow_csv.write_csv(table, sink, options)
 
 
