@@ -47,7 +47,7 @@ def test_statements_about_the_cohort_are_read_at_the_top_or_at_the_end():
         (HEAD + 'outcome = "y"\ncovariates = ["Y"]', "two roles"),
         (HEAD + 'covariates = ["sex"]', 'as sex = "sex"'),
         (HEAD + "sex_coding = { female = 0, male = 1 }", "sex_coding needs sex"),
-        (HEAD + 'sex = "s"\nsex_coding = { female = 1, male = 1.0 }', "cannot stand for both"),
+        (HEAD + 'sex = "s"\nsex_coding = { female = 1, male = 1.0 }', "two meanings"),
         (HEAD + "[people]\nmax_kinship = 0.1", "needs relatives"),
     ],
 )

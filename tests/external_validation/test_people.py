@@ -55,7 +55,7 @@ def test_people_are_joined_by_id_in_genotype_order_and_every_loss_is_counted():
         (["1.0", "0.0", "NaN"], ""),
         (["Case", "control", ""], ""),
         (["TRUE", "FALSE", "NA"], ""),
-        (["2", "1", "0"], "outcome_coding = { case = 2, control = 1 }\nmissing = [0]"),
+        (["2", "1", "0"], "outcome_coding = { case = 2, control = 1, missing = 0 }"),
         (["1", "2", "-9"], "outcome_coding = { case = 1, control = 2 }"),
         (
             ["T2D", "well", "?"],
@@ -78,7 +78,9 @@ def test_outcome_codings(cells, keys):
         (["-1", "1"], "line 2, column y"),
         (["0", "1"] * 200 + ["0.5"], "line 402, column y"),
         (["NA", "-9"], "Nobody has an outcome"),
-        (["170.2", "165.1", "-9", "180"], "line 4, column y: -9 lies apart"),
+        (["170.2", "165.1", "-9", "180"], "line 4, column y: -9 stands out"),
+        (["170.2", "165.1", "999", "180"], "line 4, column y: 999 stands out"),
+        ([*(f"{n}.5" for n in range(-20, 20)), *["-9"] * 6], "line 42, column y: -9 stands out"),
         (["170.2", "165.1", "tall"], "line 4, column y: This is not a number"),
         (["170.2", "165.1", "inf"], "line 4, column y: This number is infinite"),
     ],
@@ -221,6 +223,18 @@ class TestFingerprints:
 def test_an_exclusion_list_that_lost_its_zeros_is_refused():
     with pytest.raises(InputError, match=r"ids\.txt.*leading zeros"):
         load("id,y\n01,0\n02,1\n", '[people]\nexclude = "ids.txt"', files={"ids.txt": "1\n"})
+
+
+def test_a_listed_id_may_hold_a_space_and_a_list_with_its_ids_first_is_refused():
+    table, keys = "id,y\na b,0\nb,1\nc,0\n", '[people]\nexclude = "ids.txt"'
+    assert list(load(table, keys, files={"ids.txt": "a b\n"}).table.index) == ["b", "c"]
+    with pytest.raises(InputError, match="IDs are in its first column"):
+        load(table, keys, files={"ids.txt": "b 2020\nc 2021\n"})
+
+
+def test_a_codings_missing_value_leaves_other_columns_alone():
+    keys = 'covariates = "x"\noutcome_coding = { case = 2, control = 1, missing = 0 }'
+    assert load("id,y,x\na,2,0\nb,1,1\nc,0,1\n", keys).table["x"].to_dict() == {"a": 0, "b": 1}
 
 
 def test_which_relative_stays_does_not_depend_on_any_order():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pgsgate.cli.frame import PATH, comma_separated, command, finish
+from pgsgate.cli.performance import render_flow
 from pgsgate.cli.terminal import say, table
 
 if TYPE_CHECKING:
@@ -81,11 +82,7 @@ def phenotype(people: Path, definition: str, output: Path, **options: Any) -> No
 def _render(result: Phenotyped) -> None:
     say(f"Wrote {result.cases:,} cases and {result.controls:,} controls to {result.output}")
     say(f"Columns: {', '.join(result.columns)}")
-    say()
-    table(
-        ["Participant flow", "Excluded", "Remaining"],
-        [(step.reason, f"{step.excluded:,}", f"{step.remaining:,}") for step in result.flow],
-    )
+    render_flow(result.flow)
     say()
     table(
         ["Section", "Criterion", "In", "People in the table"],

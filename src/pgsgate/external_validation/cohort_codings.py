@@ -1,8 +1,10 @@
 """What a column's values mean: outcome, sex, group, measurement. Nothing doubtful is guessed.
 
-`missing` lists the codes that the user says mean no value, and is None if they have not said.
+`missing` lists the codes that the user says mean no value. Empty, rather than None, it says that
+every number is real.
 """
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -19,7 +21,7 @@ from pgsgate.formats.tables import Table, plain
 Missing = Sequence[str] | None
 
 _PLINK_MISSING = "-9"
-_SENTINELS = (-9, -99, -999, -9999)
+_SENTINELS = (-9, -99, -999, -9999, 999, 9999, 99999)
 _OUTCOME_WORDS = {
     **dict.fromkeys(["0", "control", "no", "n", "false", "unaffected"], 0.0),
     **dict.fromkeys(["1", "case", "yes", "y", "true", "affected"], 1.0),
@@ -45,8 +47,8 @@ def read_outcome(
     index, values = _distinct(table, column, missing)
     unknown = {_PLINK_MISSING: np.nan}
     if coding:
-        meanings = unknown | _stated(coding.control, coding.case)
-        remedy = "Add its value to outcome_coding, or to missing."
+        meanings = unknown | _stated(coding.control, coding.case, coding.missing)
+        remedy = "Add its value to outcome_coding, as case, control or missing."
         return _decode(table, column, index, values, meanings, "case or control", remedy), "binary"
     seen = set(values) - {_PLINK_MISSING}
     if not seen:
@@ -57,7 +59,7 @@ def read_outcome(
         raise table.error(
             f"The outcome is coded {'/'.join(sorted(seen))}, which does not say who is a case.",
             "Recode it as 1 for a case and 0 for a control, or state the coding. PLINK's is "
-            "outcome_coding = { case = 2, control = 1 } with missing = [0, -9]. "
+            "outcome_coding = { case = 2, control = 1, missing = 0 }. "
             'For a count, state trait_type = "quantitative".',
             column,
         )
@@ -75,7 +77,7 @@ def read_sex(
     """0 for female and 1 for male. NaN where it is not known."""
     index, values = _distinct(table, column, missing)
     if coding:
-        meanings = _SEX_WORDS | _stated(coding.female, coding.male)
+        meanings = _SEX_WORDS | _stated(coding.female, coding.male, coding.missing)
     else:
         people = _people_with(index, values)
         # PLINK's 0 is an unknown sex, and rare.
@@ -97,7 +99,8 @@ def read_groups(table: Table, column: str, *, missing: Missing = None) -> pd.Cat
     People with no label are the group `UNLABELLED`.
     """
     index, labels = table.distinct(column, missing=missing or ())
-    spellings = _people_with(index, [" ".join(label.split()) for label in labels])
+    labels = [" ".join(unicodedata.normalize("NFKC", label).split()) for label in labels]
+    spellings = _people_with(index, labels)
     names = {group_key(UNLABELLED): UNLABELLED}
     for spelling in sorted(spellings, key=lambda s: (-spellings[s], s)):
         names.setdefault(group_key(spelling), spelling)
@@ -106,23 +109,30 @@ def read_groups(table: Table, column: str, *, missing: Missing = None) -> pd.Cat
 
 
 def read_measure(table: Table, column: str, *, missing: Missing = None) -> np.ndarray:
-    """Numbers, refusing a code such as -9 that lies apart from the rest and was not explained."""
+    """Numbers, refusing a code such as -9 that stands out and was not explained."""
     values = table.numbers(column, missing=missing or ())
-    if missing is not None or not (values <= max(_SENTINELS)).any():
+    if missing is not None and not missing:
         return values
     suspect = np.isin(values, _SENTINELS)
-    rest = values[~suspect & ~np.isnan(values)]
-    if suspect.any() and len(rest):
-        code = values[suspect].min()
-        if rest.min() >= 0 or code < rest.min() - rest.std():
+    for code in np.unique(values[suspect]):
+        if _stands_out(code, (values == code).sum(), values[~suspect & ~np.isnan(values)]):
             raise table.error(
-                f"{code:g} lies apart from the other values, and is often a code for no value.",
+                f"{code:g} stands out from the other values, and is often a code for no value.",
                 f"Empty those cells or state missing = [{code:g}]. If it is real, "
                 "state missing = [].",
                 column,
                 int(np.argmax(values == code)),
             )
     return values
+
+
+def _stands_out(code: float, count: int, rest: np.ndarray) -> bool:
+    """The only negative value, far beyond the rest, or far commoner than any of them."""
+    if not len(rest):
+        return False
+    if code < 0 <= rest.min() or not rest.min() - rest.std() <= code <= rest.max() + rest.std():
+        return True
+    return count > 5 * np.unique(rest, return_counts=True)[1].max()
 
 
 def read_age(table: Table, column: str, *, missing: Missing = None) -> np.ndarray:
@@ -143,8 +153,9 @@ def _distinct(table: Table, column: str, missing: Missing) -> tuple[np.ndarray, 
     return index, [plain(value) for value in values]
 
 
-def _stated(zeros: Sequence[str], ones: Sequence[str]) -> dict[str, float]:
-    return {plain(c): value for value, codes in ((0.0, zeros), (1.0, ones)) for c in codes}
+def _stated(zeros: Sequence[str], ones: Sequence[str], none: Sequence[str]) -> dict[str, float]:
+    meanings = ((0.0, zeros), (1.0, ones), (np.nan, none))
+    return {plain(code): value for value, codes in meanings for code in codes}
 
 
 def _people_with(index: np.ndarray, values: list[str]) -> Counter[str]:

@@ -19,23 +19,30 @@ def _as_text(value: Any) -> Any:
     return str(value).strip() if isinstance(value, str | int | float) else value
 
 
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+ANY_CASE = BeforeValidator(_lowered)
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(one_or_many)]
-Filter = Literal["ethnic-grouping", "sex-mismatch", "aneuploidy"]
+Filter = Annotated[Literal["ethnic-grouping", "sex-mismatch", "aneuploidy"], ANY_CASE]
 Filters = Annotated[tuple[Filter, ...], BeforeValidator(one_or_many)]
 
 
 class _Coding(Record):
+    missing: Texts = ()
+
     @model_validator(mode="after")
     def _codes_differ(self) -> Self:
-        first, second = (set(map(plain, codes)) for _, codes in self)
-        if first & second:
-            raise ValueError("one code cannot stand for both")
+        codes = [code for _, listed in self for code in set(map(plain, listed))]
+        if len(set(codes)) < len(codes):
+            raise ValueError("one code cannot have two meanings")
         return self
 
 
@@ -53,7 +60,7 @@ class GenotypeSettings(Record):
     files: Texts = Field(min_length=1)  # paths or globs
     build: Build
     chain: Path | None = None
-    palindromic: Literal["resolve", "drop", "keep"] = "resolve"
+    palindromic: Annotated[Literal["resolve", "drop", "keep"], ANY_CASE] = "resolve"
 
     @field_validator("build", mode="before")
     @classmethod
@@ -78,7 +85,7 @@ class CodeTable(Record):
     file: Path
     id: Text | None = None
     code: Text | None = None  # None: a usual name
-    system: Literal["icd10", "icd9"] = "icd10"
+    system: Annotated[Literal["icd10", "icd9"], ANY_CASE] = "icd10"
 
 
 class PhenotypeSettings(Record):
@@ -88,7 +95,7 @@ class PhenotypeSettings(Record):
     definition: Text | None = None  # a built-in name, or a TOML file
     skip_filters: Filters = ()
     outcome_coding: OutcomeCoding | None = None
-    trait_type: TraitType | None = None  # None: told from the outcome's values
+    trait_type: Annotated[TraitType | None, ANY_CASE] = None  # None: told from the outcome's values
     sex: Text | None = None
     sex_coding: SexCoding | None = None
     age: Text | None = None
@@ -97,7 +104,7 @@ class PhenotypeSettings(Record):
     pc_axes: Text | None = None
     covariates: Texts = ()
     factors: Texts = ()  # covariates that are categories, such as centre or array
-    missing: Texts | None = None  # codes that mean no value; None: not stated
+    missing: Texts | None = None  # no value, in every column; [] says that -9 is real
     tables: tuple[FurtherTable, ...] = ()
     codes: tuple[CodeTable, ...] = ()
 

@@ -15,13 +15,20 @@ from pydantic import (
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath, read_toml
 from pgsgate.core.record import Record
-from pgsgate.external_validation.cohort_file import Filters, Text, Texts, is_path, one_or_many
+from pgsgate.external_validation.cohort_file import (
+    ANY_CASE,
+    Filters,
+    Text,
+    Texts,
+    is_path,
+    one_or_many,
+)
 from pgsgate.external_validation.definition_icd import read_range
 
 _FOLDER = Path(__file__).with_name("definitions")
 BUILT_IN = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
-RecordSource = Literal["hospital", "cancer-registry", "death"]
+RecordSource = Annotated[Literal["hospital", "cancer-registry", "death"], ANY_CASE]
 
 
 def _with_labels(value: Any) -> Any:
@@ -109,13 +116,13 @@ class Criteria(Record):
 
 
 class Correlate(Located):
-    cases_are: Literal["higher", "lower"]
+    cases_are: Annotated[Literal["higher", "lower"], ANY_CASE]
 
 
 class Expectations(Record):
     prevalence: Limits | None = None
-    with_age: Literal["rises", "falls"] | None = None
-    commoner_in: Literal["female", "male"] | None = None
+    with_age: Annotated[Literal["rises", "falls"] | None, ANY_CASE] = None
+    commoner_in: Annotated[Literal["female", "male"] | None, ANY_CASE] = None
     ancestry: dict[str, Limits] = {}
     correlates: tuple[Correlate, ...] = ()
 
@@ -123,7 +130,7 @@ class Expectations(Record):
 class Definition(Record):
     based_on: Text | None = None  # a built-in, whose keys stand wherever this file has none
     description: str = ""
-    sex: Literal["female", "male", "both"] = "both"
+    sex: Annotated[Literal["female", "male", "both"], ANY_CASE] = "both"
     sources: Annotated[tuple[RecordSource, ...], BeforeValidator(one_or_many)] = Field(
         default=("hospital",), min_length=1
     )

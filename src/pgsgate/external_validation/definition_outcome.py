@@ -80,7 +80,8 @@ class Outcome:
 
     def _meets(self, section: str, found: Phenotypes) -> tuple[np.ndarray, np.ndarray]:
         """Who meets one of a section's criteria, and who lacks a measurement that it requires."""
-        count, met = len(found.ids), {}
+        count = len(found.ids)
+        met: dict[tuple[str, str], np.ndarray] = {}
         for lookup in self._lookups[section]:
             where = lookup.where
             parts = self._tables.entries(where) if isinstance(where, tuple) else [self._long[where]]

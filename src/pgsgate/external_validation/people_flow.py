@@ -66,7 +66,7 @@ class Flow:
         self.exclude("Related to someone who is kept", ~keep, show_zero=True)
 
     def _listed(self, paths: Iterable[Path]) -> np.ndarray:
-        found = [find_rows(read_ids(path), self.ids, path, _WHOSE) >= 0 for path in paths]
+        found = [find_rows(read_ids(path, self.ids), self.ids, path, _WHOSE) >= 0 for path in paths]
         return np.any(found, axis=0)
 
 

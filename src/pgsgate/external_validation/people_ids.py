@@ -35,7 +35,7 @@ def find_rows(ids: pd.Index, people: pd.Index, file: Path, whose: str) -> np.nda
 
 def is_withdrawn(ids: pd.Index) -> np.ndarray:
     """UK Biobank gives those who withdraw a negative ID, so that its files keep their order."""
-    return np.asarray(pc.match_substring_regex(_arrow(ids), r"^-\d+$"))
+    return np.asarray(pc.match_substring_regex(_arrow(ids), r"^[-−]\d[\d.,]*$"))
 
 
 def _arrow(ids: pd.Index) -> pa.Array:

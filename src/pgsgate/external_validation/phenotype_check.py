@@ -1,6 +1,7 @@
 """Does a phenotype behave as the disease should? Prevalence by group, and known correlates."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from pgsgate.stats.regression import FitError, logistic
 
 
 class Prevalence(Record):
-    by: Literal["all", "age", "sex", "ancestry"]
+    by: str  # all, age, sex or ancestry
     group: str
     n: int
     cases: int
@@ -95,30 +96,33 @@ def _prevalences(people: pd.DataFrame) -> Iterator[Prevalence]:
 
 def _within(name: str, found: Prevalence | None, limits: tuple[float, float]) -> Finding:
     lowest, highest = limits
-    about = {"name": name, "expected": f"{lowest:g} to {highest:g}", "measure": "prevalence"}
+    finding = partial(
+        Finding, name=name, expected=f"{lowest:g} to {highest:g}", measure="prevalence"
+    )
     if found is None:
-        return Finding(**about, status="inconclusive", problem="Nobody is in this group.")
+        return finding(status="inconclusive", problem="Nobody is in this group.")
     share = found.prevalence
     status = _status(lowest <= share.value <= highest, share.high < lowest or share.low > highest)
-    return Finding(**about, estimate=share, status=status)
+    return finding(estimate=share, status=status)
 
 
 def _direction(
     name: str, measure: str, higher: bool, y: np.ndarray, x: np.ndarray, adjusters: list[np.ndarray]
 ) -> Finding:
-    about = {"name": name, "expected": "above 1" if higher else "below 1", "measure": measure}
+    expected = "above 1" if higher else "below 1"
+    finding = partial(Finding, name=name, expected=expected, measure=measure)
     X = np.column_stack([x, *adjusters])
     complete = ~np.isnan(X).any(axis=1)
     X = X[complete]
     if not len(X) or not np.ptp(X[:, 0]):
-        return Finding(**about, status="inconclusive", problem="It is not given, or never varies.")
+        return finding(status="inconclusive", problem="It is not given, or never varies.")
     try:
         odds = exponentiated(logistic(y[complete], X[:, np.ptp(X, axis=0) > 0]).estimate(1))
     except FitError as error:
-        return Finding(**about, status="inconclusive", problem=error.problem)
+        return finding(status="inconclusive", problem=error.problem)
     above, below = odds.low > 1, odds.high < 1
     status = _status(above, below) if higher else _status(below, above)
-    return Finding(**about, estimate=odds, status=status)
+    return finding(estimate=odds, status=status)
 
 
 def _status(agrees: bool, contradicts: bool) -> Literal["pass", "fail", "inconclusive"]:

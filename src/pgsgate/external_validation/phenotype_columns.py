@@ -19,6 +19,7 @@ from pgsgate.external_validation.cohort_codings import (
 from pgsgate.external_validation.cohort_file import PhenotypeSettings, SexCoding
 from pgsgate.external_validation.phenotype_tables import Column, spread
 from pgsgate.external_validation.ukb_fields import GENETIC_SEX, SEX, UNANSWERED, slot_of
+from pgsgate.formats.tables import plain
 
 _UKB_SEX = SexCoding(female=("0",), male=("1",))
 
@@ -98,8 +99,9 @@ def measure_in(column: Column, missing: Missing = None) -> np.ndarray:
 
 def _with_unanswered(column: Column, missing: Missing) -> Missing:
     """Adds UK Biobank's codes for no answer, in a field that is otherwise never negative."""
-    if missing is not None or not slot_of(column.name):
+    if missing == () or not slot_of(column.name):
         return missing
-    if not column.source.table.negatives(column.name) <= UNANSWERED.keys():
-        return None
-    return [*UNANSWERED, *UNANSWERED.values()]
+    codes = {*UNANSWERED, *map(plain, missing or ())}
+    if column.source.table.negatives(column.name) <= codes:
+        return [*codes, *UNANSWERED.values()]
+    return missing

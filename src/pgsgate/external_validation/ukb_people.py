@@ -54,7 +54,7 @@ class StandardFields:
             exclude(("Not in the genetic ethnic grouping (field 22006)", ~inside))
             found.single_ancestry = True
         if "sex-mismatch" in self._filters:
-            exclude(("No reported or no genetic sex", np.isnan(sexes).any(axis=0)))
+            exclude(("No reported or no genetic sex", np.isnan(sexes[0] + sexes[1])))
             exclude(("Reported and genetic sex differ", sexes[0] != sexes[1]))
         if "aneuploidy" in self._filters:
             aneuploid = _flag(fields[ukb.ANEUPLOIDY], "Yes")

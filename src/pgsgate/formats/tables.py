@@ -29,6 +29,8 @@ ID_NAMES = ("sample_id", "eid", "f.eid", "participant.eid", "iid", "person_id", 
 _FORMULA = r"^[\s']*[=+\-@]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EXPONENT = r"^\d([.,]\d+)?[eE]\+\d+$"
+_TWO_IDS = r'^([^\s"]+)"?\s+"?([^\s"]+).*'
+_ONE_A_LINE = "Write one ID on each line, and nothing else."
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
@@ -213,33 +215,42 @@ def no_rows(source: TextFile) -> InputError:
     )
 
 
-def read_ids(path: StrPath) -> pd.Index:
-    """A list of people: one ID a line, or PLINK's family ID and ID. It may be empty."""
-    path = Path(path)
-    ids: list[str] = []
-    lines, number = [], 0
-    for block in text_blocks(path):
-        for line in block.split("\n")[:-1]:
-            number += 1
-            if entry := line.strip(' \t\xa0,;"'):
-                ids.append(entry)
-                lines.append(number)
-        if len(ids) > MAX_PEOPLE:
-            raise too_many_rows(path, MAX_PEOPLE)
-    text = pa.chunked_array([ids], pa.string())
-    table = Table(TextFile(path, (), ("ID",), "\t", 0), {"ID": text}, np.array(lines, np.int64))
-    table.refuse(
-        np.asarray(pc.match_substring_regex(text, "[,;]"), bool),
-        "The line holds a comma or a semicolon.",
-        "Write one ID on each line, and nothing else.",
-        "ID",
-    )
-    # PLINK's second column is the ID, whatever follows it.
-    text = pc.replace_substring_regex(text, r'^[^\s"]+"?\s+"?([^\s"]+).*', r"\1")
-    names = pa.array([f"{mark}{name}" for name in ID_NAMES for mark in ("", "#")])
-    header = int(len(ids) > 0 and pc.is_in(pc.ascii_lower(text[:1]), names)[0].as_py())
+def read_ids(path: StrPath, cohort: pd.Index | None = None) -> pd.Index:
+    """A list of people: one ID a line, or PLINK's family ID and ID. It may be empty.
+
+    A line that is one of the `cohort`'s IDs is taken whole, even if it holds a space.
+    """
+    table = _filled_lines(Path(path))
+    text = _unguarded(table.columns["ID"])
+    wide = np.asarray(pc.match_substring_regex(text, r"[\s,;]"), bool)
+    if wide.any():
+        known = pa.array([] if cohort is None else cohort.tolist(), pa.string())
+        wide = wide & ~np.asarray(pc.is_in(text, known))
+        table.refuse(
+            wide & np.asarray(pc.match_substring_regex(text, "[,;]")),
+            "The line holds a comma or a semicolon.",
+            _ONE_A_LINE,
+            "ID",
+        )
+        first, second = (pc.replace_substring_regex(text, _TWO_IDS, n) for n in (r"\1", r"\2"))
+        found = [pc.any(pc.is_in(ids.filter(wide), known)).as_py() for ids in (first, second)]
+        if found == [True, False]:
+            raise table.error("The IDs are in its first column, of several.", _ONE_A_LINE)
+        text = pc.if_else(wide, second, text)
+    header = int(len(text) > 0 and _name_key(text[0].as_py()) in ID_NAMES)
     listed = Table(table.source, {"ID": text[header:]}, table.lines[header:])
     return listed.ids("ID", unique=False).unique()
+
+
+def _filled_lines(path: Path) -> Table:
+    entries: list[str] = []
+    for block in text_blocks(path):
+        entries += [line.strip(' \t\xa0,;"') for line in block.split("\n")[:-1]]
+        if len(entries) > MAX_PEOPLE:
+            raise too_many_rows(path, MAX_PEOPLE)
+    text = pa.chunked_array([entries], pa.string())
+    rows = np.flatnonzero(pc.binary_length(text))
+    return Table(TextFile(path, (), ("ID",), "\t", 0), {"ID": text.take(rows)}, rows + 1)
 
 
 def write_table(frame: pd.DataFrame, path: StrPath) -> None:

@@ -120,7 +120,7 @@ def phenotype(
     incomplete = [f"{lacking:,} people lack a covariate, and an analysis will leave them out."]
     return Phenotyped(
         definition=str(definition),
-        output=output,
+        output=None if output is None else Path(output),
         cases=cases,
         controls=len(people) - cases,
         columns=("sample_id", *written.columns),
