@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import numpy as np
+
 from pgsgate.core.errors import InputError
 
 Build = Literal["GRCh37", "GRCh38"]
@@ -40,3 +42,11 @@ def chromosome_number(name: str) -> int:
     """`chr2`, `2` and `02` are 2; an alt contig or anything unknown is 0."""
     bare = name.strip().upper().removeprefix("CHROM_").removeprefix("CHR").lstrip("0")
     return _CHROMOSOMES.get(bare, 0)
+
+
+def haploid_in_men(chrom: np.ndarray, position: np.ndarray, build: Build) -> np.ndarray:
+    """Which sites are on X, outside its pseudo-autosomal regions."""
+    haploid = chrom == X
+    for first, last in PSEUDO_AUTOSOMAL[build]:
+        haploid &= (position < first) | (position > last)
+    return haploid

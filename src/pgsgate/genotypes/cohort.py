@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath
-from pgsgate.genotypes.cohort_paths import genotype_paths, open_file
+from pgsgate.genotypes.cohort_paths import genotype_paths, open_file, with_companions
 from pgsgate.genotypes.reader import Dosages, GenotypeFile, HardCalls, Wanted
 
 _UNPACKED_CALLS = 1 << 22  # in a block that has to be rearranged
@@ -30,6 +31,11 @@ class Genotypes:
     @property
     def knows_ref(self) -> bool:
         return all(file.knows_ref for file in self.files)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Each file and the companions beside it, none of which an output may replace."""
+        return [path for file in self.files for path in with_companions(file.path)]
 
     @property
     def male(self) -> np.ndarray:

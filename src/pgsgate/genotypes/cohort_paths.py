@@ -54,6 +54,12 @@ def open_file(path: Path) -> GenotypeFile:
         raise InputError(problem, remedy="Check the path.", file=error.filename or path) from error
 
 
+def with_companions(path: Path) -> list[Path]:
+    tables = [path.with_suffix(suffix) for suffix in _FILESETS]
+    indexes = [Path(f"{path}{suffix}") for suffix in (".tbi", ".csi", ".pgi")]
+    return [found for found in (path, *tables, *indexes) if found.exists()]
+
+
 def _expand(pattern: Path) -> list[Path]:
     pattern = pattern.expanduser()
     if pattern.is_file() and _is_genotypes(pattern):

@@ -5,13 +5,13 @@ Every length and sample number comes from the file, so each is checked before it
 """
 
 import numpy as np
-from numba import njit
+
+from pgsgate.parallel.jit import inner, kernel
 
 _GROUP = 64  # entries of a list of differences that share one absolute sample number
-_inner = njit(nogil=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-@_inner
+@inner
 def _patch(record: np.ndarray, samples: int, row: np.ndarray) -> int:
     """Apply a list of (sample, code) differences. Returns its size in bytes, or -1 if corrupt."""
     size, at, entries = len(record), 0, 0
@@ -56,7 +56,7 @@ def _patch(record: np.ndarray, samples: int, row: np.ndarray) -> int:
     return at
 
 
-@_inner
+@inner
 def _expand(record: np.ndarray, coding: int, samples: int, row: np.ndarray) -> int:
     """Write a record that stands alone. Returns the bytes that it used, or -1 if corrupt."""
     width = len(row)
@@ -88,7 +88,7 @@ def _expand(record: np.ndarray, coding: int, samples: int, row: np.ndarray) -> i
     return -1 if patched < 0 else used + patched
 
 
-@_inner
+@inner
 def _spread(bits: int) -> int:
     """Eight bits, moved to the even places of sixteen."""
     spread = np.uint16((bits | bits << 4) & 0x0F0F)
@@ -96,7 +96,7 @@ def _spread(bits: int) -> int:
     return np.uint16((spread | spread << 1) & 0x5555)  # type: ignore[return-value]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def decode(raw: np.ndarray, tasks: np.ndarray, samples: int, packed: np.ndarray) -> int:
     """Fill rows of `packed`. Returns the first row that is corrupt, or -1.
 
@@ -118,7 +118,7 @@ def decode(raw: np.ndarray, tasks: np.ndarray, samples: int, packed: np.ndarray)
     return -1
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def pack(calls: np.ndarray, row: np.ndarray) -> None:
     """Pack four calls to a byte, from pgenlib's bytes: 0 to 2, and -9, whose low bits are 3."""
     for at in range(len(row)):
@@ -126,7 +126,7 @@ def pack(calls: np.ndarray, row: np.ndarray) -> None:
         row[at] = four | four >> 6 | four >> 12 | four >> 18
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def mark_missing(dosage: np.ndarray) -> bool:
     """Turn pgenlib's -9 into NaN. Returns whether every other dosage is from 0 to 2."""
     wrong = 0

@@ -8,7 +8,7 @@ import numpy as np
 from pgsgate.core.errors import InputError
 
 # Large enough to repay a pass over every person's sum, and small enough to stay in the cache.
-_BLOCK_BYTES = 12 << 20
+_BLOCK_BYTES = 13 << 20
 _GAP = 4096  # unwanted bytes that are quicker to read than to skip
 
 

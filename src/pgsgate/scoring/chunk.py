@@ -1,6 +1,7 @@
 """Score one chunk of variants. Threads and cluster workers all run `score_chunk`."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def score_chunk(genotypes: Genotypes, chunk: Chunk) -> ChunkSums:
         ) from error
     if first != len(chunk.variants):
         raise RuntimeError(f"The reader gave {first} of {len(chunk.variants)} variants.")
-    sums = scorer.sums if across else genotypes.by_person(chunk.file, scorer.sums)
+    sums = scorer.sums() if across else genotypes.by_person(chunk.file, scorer.sums())
     return ChunkSums(chunk.columns, chunk.units, sums, scorer.called, scorer.copies)
 
 
@@ -71,7 +72,9 @@ class _Scorer:
             packed.sample_mask(included),
         )
         self._starts = chunk.terms.unit.searchsorted(np.arange(len(chunk.units) + 1))
-        self.sums = np.zeros((len(chunk.columns), len(included)))
+        self._shape = len(chunk.columns), len(included)
+        self._of_calls: packed.PackedSums | None = None
+        self._of_dosages: np.ndarray | None = None
         self.called = np.zeros(len(chunk.units), np.int64)
         self.copies = np.full(len(chunk.units), np.nan)
 
@@ -85,6 +88,10 @@ class _Scorer:
         else:
             self._add_dosages(units, block, terms, row)
 
+    def sums(self) -> np.ndarray:
+        parts = (self._of_calls and self._of_calls.finish(), self._of_dosages)
+        return reduce(np.add, (part for part in parts if part is not None))
+
     def _add_hard_calls(
         self, units: np.ndarray, block: HardCalls, terms: Terms, row: np.ndarray
     ) -> None:
@@ -92,7 +99,8 @@ class _Scorer:
         none, one, two = (counts[:, block.copies.index(copies)] for copies in range(3))
         values = self._values(units, terms, row, none + one + two, one + 2 * two, one)
         by_code = [MISSING if copies < 0 else copies for copies in block.copies]
-        packed.add_packed(block.packed, values.take(by_code, axis=2), self.sums)
+        self._of_calls = self._of_calls or packed.PackedSums(*self._shape)
+        self._of_calls.add(block.packed, values.take(by_code, axis=2))
 
     def _add_dosages(
         self, units: np.ndarray, block: Dosages, terms: Terms, row: np.ndarray
@@ -109,7 +117,9 @@ class _Scorer:
             )
         dosage_kernel.sum_called(dosage, self._included.view(np.uint8), called, copies)
         values = self._values(units, terms, row, called, copies, ones)
-        dosage_kernel.add_dosages(dosage, one_copy, values, self.sums)
+        if self._of_dosages is None:
+            self._of_dosages = np.zeros(self._shape)
+        dosage_kernel.add_dosages(dosage, one_copy, values, self._of_dosages)
 
     def _checked(self, matrix: np.ndarray, rows: int) -> np.ndarray:
         if matrix.shape != (rows, len(self._included)):
@@ -128,7 +138,7 @@ class _Scorer:
         """Note the block's frequencies, and lay its terms out by column, row and call."""
         people = np.where(called > 0, called, np.nan)
         self.called[units], self.copies[units] = called, copies / people
-        values = np.zeros((len(self.sums), len(units), 4))
+        values = np.zeros((self._shape[0], len(units), 4))
         resolved = terms.resolved((copies / people)[row], (ones / people)[row])
         # A dominant and a recessive row may share a variant.
         cells = (terms.column * np.int64(len(units)) + row)[:, None] * 4 + np.arange(4)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.coverage import Coverage, FrequencyAgreement
-from pgsgate.core.genome import Build
+from pgsgate.core.genome import Build, haploid_in_men
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.cohort import Genotypes
 from pgsgate.parallel.workers import Run, start_workers
-from pgsgate.scoring.model_columns import CLASSES, Layout, ModelColumns, haploid_in_men
+from pgsgate.scoring.model_columns import CLASSES, Layout, ModelColumns
 from pgsgate.scoring.plan import Job, Progress, Sums, run_job
 from pgsgate.scoring.terms import Terms
 from pgsgate.validators.coverage import compare_frequencies
@@ -57,7 +57,7 @@ def score_cohort(
     palindromic: str = "resolve",
     people: pd.Index | None = None,
     male: np.ndarray | None = None,
-    parts: bool = False,
+    parts: int = 0,
     missingness: bool = False,
     absent: Literal["skip", "missing"] = "skip",
     min_coverage: float = 0.9,
@@ -69,7 +69,7 @@ def score_cohort(
     """Lift, harmonize and score. Low coverage is measured, and left for the caller to refuse.
 
     Frequencies, and so the means that stand in for missing calls, are those of `people`. `parts`
-    are made for the first model only. `male` is by person, and replaces what the files say.
+    is how many of the first models get them. `male` is by person, and replaces what the files say.
     With `absent="missing"`, a row that cannot be scored counts as a missing call for everybody.
     Causes are sought for coverage under `min_coverage`. `on_coverage` sees each model's before the
     long pass, and again if that lowers it, so that it can refuse by raising.
@@ -144,15 +144,14 @@ def _job(
     layout: Layout,
     build: Build,
     *,
-    parts: bool,
+    parts: int,
     missingness: bool,
 ) -> Job:
     terms: list[Terms] = []
     needed = np.zeros(layout.variants + len(layout.sites), bool)
-    for model in models:
+    for number, model in enumerate(models):
         needed[model.unit] = True
-        in_parts = parts and model is models[0]
-        terms += model.score_terms(variants["chrom"].to_numpy() if in_parts else None)
+        terms += model.score_terms(variants["chrom"].to_numpy() if number < parts else None)
         if missingness:
             terms += model.missingness_terms(_haploid(model, variants, build))
     sites, units = list(layout.sites), np.flatnonzero(needed)

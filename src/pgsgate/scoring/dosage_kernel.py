@@ -1,13 +1,14 @@
 """Sums over float32 dosages, where NaN is a missing call."""
 
 import numpy as np
-from numba import njit
+
+from pgsgate.parallel.jit import kernel
 
 _TILE = 2048  # samples whose sums stay in the cache across a block's variants
 _UNIT = 2**29  # dosages are counted in integers, which add up the same in any order
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def sum_called(
     dosage: np.ndarray, included: np.ndarray, called: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -23,7 +24,7 @@ def sum_called(
         called[variant], sums[variant] = count, units / _UNIT
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def add_dosages(
     dosage: np.ndarray, one_copy: np.ndarray, values: np.ndarray, sums: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pgsgate.core.genome import CHROMOSOME_NAMES, PSEUDO_AUTOSOMAL, Build, X
+from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.core.weights import WeightTable
 from pgsgate.scoring.split_sites import Site
 from pgsgate.scoring.terms import MISSING, Terms
@@ -120,13 +120,6 @@ class ModelColumns:
 
     def _column(self, name: str) -> int:
         return self._layout.column(self._number, name)
-
-
-def haploid_in_men(chrom: np.ndarray, position: np.ndarray, build: Build) -> np.ndarray:
-    haploid = chrom == X
-    for first, last in PSEUDO_AUTOSOMAL[build]:
-        haploid &= (position < first) | (position > last)
-    return haploid
 
 
 def _split_sites(harmonization: Harmonization) -> Iterator[tuple[int, Site]]:

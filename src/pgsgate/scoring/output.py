@@ -11,6 +11,7 @@ import pandas as pd
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath, whole_file
 from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.weights import WeightTable
 from pgsgate.formats.tables import write_table
 from pgsgate.scoring.cohort import CohortScores, ModelScores
@@ -85,14 +86,10 @@ def check_folder(folder: Path, inputs: Iterable[StrPath | None]) -> None:
             remedy="Name another with -o.",
             file=nearest,
         )
-    read = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    protect_inputs([folder / name for name in FILES], inputs)
     for target in (folder / name for name in FILES):
-        if target.is_dir() or (target.exists() and any(map(target.samefile, read))):
-            raise InputError(
-                "The results would overwrite this input or folder.",
-                remedy="Name another folder with -o.",
-                file=target,
-            )
+        if target.is_dir():
+            raise InputError("It is a folder.", remedy="Name another with -o.", file=target)
 
 
 def write(folder: Path, scores: pd.DataFrame, variants: pd.DataFrame) -> tuple[Path, Path]:

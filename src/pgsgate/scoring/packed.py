@@ -23,24 +23,43 @@ def count_codes(packed: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return counts
 
 
-def add_packed(packed: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    """Add `values[c, v, code of sample i at variant v]` to `sums[c, i]`, for every variant.
+class PackedSums:
+    """Sums by column and sample. Until `finish`, they lie in the order that suits the kernel."""
 
-    Both are float64, and the values finite. A variant whose values are all 0 costs nothing.
-    """
-    fits = (
-        values.shape == (len(sums), len(packed), 4)
-        and packed.shape[1] == -(-sums.shape[1] // 4)
-        and sums.dtype == np.float64
-        and sums.flags.c_contiguous
-    )
-    if not fits or not np.isfinite(values).all():
-        raise ValueError("The values or sums do not fit the calls.")
-    packed, values = np.require(packed, np.uint8, "CW"), np.require(values, np.float64, "CW")
-    used = (values != 0).view(np.uint32)[..., 0] != 0
-    rows_used = used.sum(axis=1)
-    dense = rows_used >= _DENSE * used.any(axis=0).sum()
-    apart = np.flatnonzero(~dense & (rows_used > 0))[:, None]
-    for columns in (np.flatnonzero(dense), *apart):
-        rows = np.flatnonzero(used[columns].any(axis=0))
-        packed_kernel.add_values(packed, rows, values, columns, sums)
+    def __init__(self, columns: int, samples: int) -> None:
+        self._samples = samples
+        self._sums = np.zeros((columns, -(-samples // 128) * 128))
+
+    def add(self, packed: np.ndarray, values: np.ndarray) -> None:
+        """Add `values[c, v, code of sample i at variant v]` to sum `[c, i]`, for every variant.
+
+        The values must be finite. A variant whose values are all 0 costs a column nothing.
+        """
+        fits = packed.shape[1] == -(-self._samples // 4)
+        if not fits or values.shape != (len(self._sums), len(packed), 4):
+            raise ValueError("The values or sums do not fit the calls.")
+        if not np.isfinite(values).all():
+            raise ValueError("The values are not finite.")
+        packed, values = np.require(packed, np.uint8, "CW"), np.require(values, np.float64, "CW")
+        used = (values != 0).view(np.uint32)[..., 0] != 0
+        rows_used = used.sum(axis=1)
+        dense = rows_used >= _DENSE * used.any(axis=0).sum()
+        apart = np.flatnonzero(~dense & (rows_used > 0))[:, None]
+        for columns in (np.flatnonzero(dense), *apart):
+            rows = np.flatnonzero(used[columns].any(axis=0))
+            packed_kernel.add_values(packed, rows, values, columns, self._sums)
+
+    def finish(self) -> np.ndarray:
+        """Shape (columns, samples). Nothing can be added afterwards."""
+        sums = self._sums
+        del self._sums
+        for column in sums:
+            column[:] = column.reshape(-1, 4, 4, 8).transpose(0, 3, 2, 1).ravel()
+        return sums[:, : self._samples]
+
+
+def add_packed(packed: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """`PackedSums.add` for one matrix, onto `sums` of shape (columns, samples)."""
+    added = PackedSums(*sums.shape)
+    added.add(packed, values)
+    sums += added.finish()

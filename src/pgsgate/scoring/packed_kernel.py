@@ -10,25 +10,25 @@ largest value, so weights of up to nine digits are summed without error.
 import math
 
 import numpy as np
-from numba import njit
 
+from pgsgate.parallel.jit import inner, kernel
 from pgsgate.scoring.simd import (
-    interleave,
+    as_floats,
     load,
     load_some,
     lookup,
+    prefetch,
     store,
     total,
     view,
-    widen,
     zeros,
 )
 
-_BATCH = 256  # variants between additions to the floating-point sums
-_TILE = 512  # bytes of each variant whose indices are in the cache at once
+_BATCH = 128  # variants between additions to the floating-point sums
+_TILE = 64  # bytes of each variant whose indices are in the fastest cache at once
 _GROUP = 8  # variants whose digits are added as bytes
 _TABLES = 4 * 6 * 16  # bytes of table for a group: pairs, digits, entries
-_STRIDE = 16 * _TILE + 128  # bytes of index for a group; the odd size spreads them over the cache
+_STRIDE = 16 * _TILE + 64  # bytes of index for a group; the odd size spreads them over the cache
 
 # Row k: how many of the two codes in each 4-bit number are k + 1.
 _CODES_IN = np.array(
@@ -36,10 +36,8 @@ _CODES_IN = np.array(
     np.uint8,
 )
 
-_inner = njit(nogil=True, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
-
-@njit(nogil=True, cache=True)
+@kernel
 def count_codes(packed: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
     """Add each variant's numbers of codes 1, 2 and 3 to `counts`, where `mask`'s bits are set."""
     variants, width = packed.shape
@@ -59,7 +57,7 @@ def count_codes(packed: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> Non
             counts[variant, 3] += total(three)
 
 
-@_inner
+@inner
 def _fill_tables(values: np.ndarray, rows: np.ndarray, tables: np.ndarray) -> tuple[float, float]:
     """Write each pair's digits. The sum of the values is (sum of the digits + base) * unit."""
     widest = 1e-290
@@ -89,7 +87,7 @@ def _fill_tables(values: np.ndarray, rows: np.ndarray, tables: np.ndarray) -> tu
     return float(base), 1 / scale
 
 
-@_inner
+@inner
 def _fill_index(
     packed: np.ndarray, rows: np.ndarray, first: int, last: int, index: np.ndarray
 ) -> None:
@@ -99,6 +97,9 @@ def _fill_index(
         # The tables give nothing for the rows that pad the last group.
         one, other = rows[min(2 * pair, final)] * width, rows[min(2 * pair + 1, final)] * width
         to = pair // 4 * _STRIDE + pair % 4 * 32
+        # A batch has more rows than the processor can follow by itself.
+        prefetch(packed, one + first + 2 * _TILE)
+        prefetch(packed, other + first + 2 * _TILE)
         for at in range(first, last, 32):
             a = view(load_some(packed, one + at, 32), np.uint16)
             b = view(load_some(packed, other + at, 32), np.uint16)
@@ -110,21 +111,25 @@ def _fill_index(
             to += 512
 
 
-@_inner
+@inner
 def _digit(tables, at, a, b, c, d):  # type: ignore[no-untyped-def]
     first = lookup(load(tables, at, 16), a) + lookup(load(tables, at + 16, 16), b)
     second = lookup(load(tables, at + 32, 16), c) + lookup(load(tables, at + 48, 16), d)
     return view(first + second, np.uint16)
 
 
-@_inner
-def _by_byte(both, high):  # type: ignore[no-untyped-def]
-    """32 sums, from the sums of bytes taken two at a time and of the high ones alone."""
-    return widen(interleave(both - (high << 8), high), np.int32)
+@inner
+def _join(first, second, third, to, at):  # type: ignore[no-untyped-def]
+    """Make numbers of three digits' sums: the even lanes' at `at`, and the odd lanes' 16 on."""
+    a, b, c = view(first, np.uint32), view(second, np.uint32), view(third, np.uint32)
+    odd = (a >> 16) + (b >> 16 << 6) + (c >> 16 << 12)
+    store(to, at, a + (b << 6) + (c << 12) - (odd << 16))
+    store(to, at + 16, odd)
 
 
-@_inner
-def _three_digits(index, at, tables, table, groups):  # type: ignore[no-untyped-def]
+@inner
+def _three_digits(index, at, tables, table, groups, to, half):  # type: ignore[no-untyped-def]
+    # Bytes are summed two to a lane, and the high ones again alone, which lets them be parted.
     both0 = both1 = both2 = high0 = high1 = high2 = zeros(np.uint16, 16)
     for _ in range(groups):
         a, b = load(index, at, 32), load(index, at + 32, 32)
@@ -136,26 +141,23 @@ def _three_digits(index, at, tables, table, groups):  # type: ignore[no-untyped-
         found = _digit(tables, table + 128, a, b, c, d)
         both2, high2 = both2 + found, high2 + (found >> 8)
         at, table = at + _STRIDE, table + _TABLES
-    return _by_byte(both0, high0) + (_by_byte(both1, high1) << 6) + (_by_byte(both2, high2) << 12)
+    _join(both0 - (high0 << 8), both1 - (high1 << 8), both2 - (high2 << 8), to, 32 * half)
+    _join(high0, high1, high2, to, 32 * half + 8)
 
 
-@_inner
-def _in_sample_order(halves, at):  # type: ignore[no-untyped-def]
-    even = interleave(load(halves, at, 8), load(halves, at + 64, 8))
-    odd = interleave(load(halves, at + 32, 8), load(halves, at + 96, 8))
-    return widen(interleave(even, odd), np.float64)
-
-
-@njit(nogil=True, cache=True)
+@kernel
 def add_values(
     packed: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
 ) -> None:
-    """`sums[c, i] += values[c, v, code of sample i at v]`, for `v` in `rows`, `c` in `columns`."""
-    width, samples = packed.shape[1], sums.shape[1]
+    """`sums[c, i] += values[c, v, code of sample i at v]`, for `v` in `rows`, `c` in `columns`.
+
+    `sums` is padded to runs of 128 samples, and sample 16a + 4b + c of a run is at 32c + 8b + a.
+    """
+    width = packed.shape[1]
     index = np.empty(_BATCH // _GROUP * _STRIDE, np.uint8)
     tables = np.empty((len(columns), _BATCH // _GROUP * _TABLES), np.uint8)
     bases, units = np.empty(len(columns)), np.empty(len(columns))
-    halves, spare = np.empty(256, np.int32), np.empty(32)
+    halves = np.empty(64, np.uint32)
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         groups = -(-len(batch) // _GROUP)
@@ -165,20 +167,12 @@ def add_values(
             last = min(first + _TILE, width)
             _fill_index(packed, batch, first, last, index)
             for c in range(len(columns)):
-                column, table = columns[c], c * tables.shape[1]
-                for byte in range(first, last, 32):
-                    for part in range(8):
-                        at, half = (byte - first) * 16 + part // 2 * 128, part % 2
-                        found = _three_digits(index, at, tables, table + half * 192, groups)
-                        store(halves, half * 128 + part // 2 * 32, found)
-                    for sample in range(4 * byte, min(4 * byte + 128, samples), 32):
-                        at = sample // 4 - byte
-                        low, high = _in_sample_order(halves, at), _in_sample_order(halves, at + 128)
-                        added = (high * 2.0**18 + low + bases[c]) * units[c]
-                        to = column * samples + sample
-                        if sample + 32 <= samples:
-                            store(sums, to, load(sums, to, 32) + added)
-                        else:
-                            store(spare, 0, added)
-                            for lane in range(samples - sample):
-                                sums[column, sample + lane] += spare[lane]
+                table, to = c * tables.shape[1], columns[c] * sums.shape[1] + 4 * first
+                for run in range(-(-(last - first) // 32) * 4):
+                    for half in range(2):
+                        _three_digits(
+                            index, 128 * run, tables, table + half * 192, groups, halves, half
+                        )
+                    low, high = as_floats(load(halves, 0, 32)), as_floats(load(halves, 32, 32))
+                    added = (high * 2.0**18 + low + bases[c]) * units[c]
+                    store(sums, to + 32 * run, load(sums, to + 32 * run, 32) + added)

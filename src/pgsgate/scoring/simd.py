@@ -106,21 +106,21 @@ def view(_typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def widen(_typing: Any, vector: Any, dtype: Any) -> Any:
-    """The same integers, which are not negative, in a wider type."""
-    result = Vector(dtype.instance_type, vector.lanes)
-
-    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return (builder.sitofp if result.is_float else builder.zext)(args[0], result.llvm)
-
-    return result(vector, dtype), emit
+def as_floats(_typing: Any, vector: Any) -> Any:
+    result = Vector(types.float64, vector.lanes)
+    return result(vector), lambda _c, builder, _s, args: builder.sitofp(args[0], result.llvm)
 
 
 @intrinsic
-def interleave(_typing: Any, even: Any, odd: Any) -> Any:
-    lanes = [lane + side for lane in range(even.lanes) for side in (0, even.lanes)]
-    result = Vector(even.dtype, len(lanes))
-    return result(even, odd), lambda _c, builder, _s, args: _shuffle(builder, *args, lanes)
+def prefetch(_typing: Any, array: Any, start: Any) -> Any:
+    """Ask for memory that will soon be read. An index out of bounds does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, Vector(array.dtype, 1))
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
