@@ -38,6 +38,8 @@ def predict_from_dosages(model: PgsModel, frame: pd.DataFrame) -> pd.DataFrame:
     (female or male), `ancestry`, and `pc1`, `pc2`... on the model's axes. A model with loadings
     projects people itself, from the counts of those variants.
     """
+    if len(frame) == 0:
+        raise InputError("The table has no rows.", remedy="Give a row for each person.")
     people = frame_people(frame)
     scored = {name: score_frame(table, frame, people) for name, table in model.weights.items()}
     results = individual_results(model.spec, scored, people, frame_pcs(model, frame, people))

@@ -1,0 +1,115 @@
+"""Association in one group of people: a score test for every variant, a full fit for a few."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.stats import regression
+from pgsgate.training.covariates import informative
+from pgsgate.training.matrix import Columns, GenotypeMatrix
+from pgsgate.training.reading import Source
+
+MIN_MINOR_COPIES = 10  # with fewer, neither test's p-value can be trusted
+_MIN_UNEXPLAINED = 1e-3  # of a variant's variance: any less and it is one of the covariates
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Of one more copy of ALT, by variant. NaN where there is no estimate."""
+
+    beta: np.ndarray
+    se: np.ndarray
+
+
+class Study:
+    """One group's outcome and covariates, and their fit with no variant."""
+
+    def __init__(
+        self, source: Source, outcome: pd.Series, covariates: pd.DataFrame, binary: bool
+    ) -> None:
+        self._source, self._binary = source, binary
+        self._positions = source.positions(outcome.index)
+        covariates = informative(covariates)
+        self._y, self._covariates = outcome.to_numpy(float), covariates.to_numpy(float)
+        if binary:
+            nuisance = range(covariates.shape[1])
+            self._null = regression.logistic(
+                self._y, self._covariates, names=list(covariates), nuisance=nuisance
+            )
+            expected = regression.expit(self._null.predict(self._covariates))
+            weight = expected * (1 - expected)
+        else:
+            self._null = regression.linear(self._y, self._covariates, names=list(covariates))
+            expected, weight = self._null.predict(self._covariates), np.ones(len(self._y))
+        self._residual = self._y - expected
+
+        # With these columns B, the variance that covariates leave in g is gᵀWg − |Bᵀg|².
+        root, ones = np.sqrt(weight)[:, None], np.ones(len(weight))
+        basis = root * np.linalg.qr(root * np.column_stack([ones, self._covariates]))[0]
+        values = np.column_stack([ones, weight, self._residual, basis])
+        self._columns = Columns(source.spread(outcome.index, values), squared=[1])
+
+    def score_test(self, matrix: GenotypeMatrix) -> np.ndarray:
+        """Shape (2, variants): one Newton step from no effect, and its standard error."""
+        called, missing = matrix.sums(self._columns)
+        people = len(self._y) - missing[:, 0]
+        mean = called[:, 0] / np.maximum(people, 1)
+        squares = called[:, 1] + mean**2 * missing[:, 1]
+        filled = called[:, 2:] + mean[:, None] * missing[:, 2:]
+        score, variance = filled[:, 0], squares - np.sum(filled[:, 1:] ** 2, axis=1)
+        testable = np.minimum(mean, 2 - mean) * people >= MIN_MINOR_COPIES - 1e-6
+        testable &= variance > _MIN_UNEXPLAINED * (squares - filled[:, 1] ** 2) + 1e-6 * squares
+        variance = np.where(testable, variance, np.nan)
+        dispersion = 1.0
+        if self._null.df is not None:
+            left = self._residual @ self._residual - score**2 / variance
+            dispersion = np.maximum(left, 0) / (self._null.df - 1)
+        return np.array([score / variance, np.sqrt(dispersion / variance)])
+
+    def refit(self, matrix: GenotypeMatrix) -> np.ndarray:
+        """As `score_test`, by maximum likelihood among those called, as PLINK 2 fits it.
+
+        Where that has no finite estimate, as when no case is a carrier, the score test stands.
+        """
+        found = self.score_test(matrix)
+        for row in np.flatnonzero(np.isfinite(found[0])):
+            counts = matrix[row : row + 1].unpack()[0, self._positions]
+            called = ~np.isnan(counts)
+            if called.all() and not self._binary:
+                continue  # for a linear model one step is the whole way
+            try:
+                fit = self._fit(counts, called, found[0, row])
+            except regression.FitError:
+                continue
+            found[:, row] = fit.coefficients[-1], np.sqrt(fit.covariance[-1, -1])
+        return found
+
+    def _fit(self, counts: np.ndarray, called: np.ndarray, guess: float) -> regression.Fit:
+        design = np.vstack([self._covariates.T, counts]).compress(called, axis=1).T
+        if not self._binary:
+            return regression.linear(self._y[called], design)
+        start = np.append(self._null.coefficients, guess)
+        start[0] -= guess * design[:, -1].mean()
+        nuisance = range(design.shape[1] - 1)
+        return regression.logistic(self._y[called], design, start=start, nuisance=nuisance)
+
+
+def score_tests(source: Source, variants: pd.DataFrame, studies: list[Study]) -> list[Effects]:
+    """Every study's score test, in one pass over the files."""
+    runs = source.scan(variants, lambda matrix: [study.score_test(matrix) for study in studies])
+    return [Effects(*found) for found in np.concatenate(list(runs), axis=2)]
+
+
+def refit(
+    source: Source,
+    variants: pd.DataFrame,
+    studies: list[Study],
+    effects: list[Effects],
+    chosen: np.ndarray,
+) -> None:
+    """Replace the `chosen` variants' `effects` with full fits."""
+    if chosen.any():
+        runs = source.scan(variants[chosen], lambda matrix: [s.refit(matrix) for s in studies], 16)
+        for tested, found in zip(effects, np.concatenate(list(runs), axis=2), strict=True):
+            tested.beta[chosen], tested.se[chosen] = found

@@ -1,0 +1,178 @@
+"""Sums over people on packed genotypes.
+
+`words` is uint64, shape (variants, ceil(people / 32)): two bits a person, lowest first, holding
+the copies of the counted allele, or 3 for a missing call. Anything indexed by person is padded
+with zeros to a multiple of 32. `steps` is uint8, shape (variants, people), for dosages.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+WIDTH = 16  # columns in a panel: one cache line of float32
+
+_LOW_BITS = np.uint64(0x5555555555555555)
+_ONE = np.uint64(1)
+_PANEL_ROW = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+@njit(nogil=True, cache=True)
+def recode(packed: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
+    """Copy bytes of calls, with each two-bit code c replaced by codes[c]."""
+    c0, c1, c2, c3 = codes
+    for variant in range(len(packed)):
+        source, target = packed[variant], out[variant]
+        for at in range(len(source)):
+            low, high = source[at] & 0x55, (source[at] >> 1) & 0x55
+            both = low & high
+            neither = (low | high) ^ 0x55
+            target[at] = neither * c0 + (low ^ both) * c1 + (high ^ both) * c2 + both * c3
+
+
+@njit(nogil=True, cache=True)
+def gather(packed: np.ndarray, people: np.ndarray, out: np.ndarray) -> None:
+    """Copy some people's calls. `people` is uint32, of a length that four divides."""
+    for variant in range(len(packed)):
+        source, target = packed[variant], out[variant]
+        for at in range(len(people) // 4):
+            byte = 0
+            for slot in range(4):
+                person = people[4 * at + slot]
+                byte |= ((source[np.uint32(person >> 2)] >> 2 * (person & 3)) & 3) << 2 * slot
+            target[at] = byte
+
+
+def _row(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, _PANEL_ROW.as_pointer()), [index])
+
+
+# numba unrolls loops of 16 and then leaves them scalar, so these two are written as vectors.
+@intrinsic
+def _fill_pair(_: Any, table: Any, pair: Any, values: Any, panel: Any, person: Any) -> Any:
+    """table[16 × pair + a + 4b] = values[a] × panel[person] + values[b] × panel[person + 1]."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row(argument: int, start: Any, offset: int) -> Any:
+            index = builder.add(start, start.type(offset))
+            return _row(context, builder, signature.args[argument], args[argument], index)
+
+        zero, first = args[1].type(0), builder.mul(args[1], args[1].type(16))
+        counted = [builder.load(row(2, zero, code), align=4) for code in range(4)]
+        two = [builder.load(row(3, args[4], offset), align=4) for offset in range(2)]
+        a, b = ([builder.fmul(value, theirs) for value in counted] for theirs in two)
+        for entry in range(16):
+            builder.store(builder.fadd(a[entry & 3], b[entry >> 2]), row(0, first, entry), align=4)
+
+    return types.void(table, types.intp, values, panel, types.intp), generate
+
+
+@intrinsic
+def _add_word(_: Any, sums: Any, variant: Any, table: Any, word: Any) -> Any:
+    """sums[variant] += Σ table[16 × pair + the pair's four bits], over a word's 16 pairs."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number, terms = args[3].type, []
+        for pair in range(16):
+            bits = builder.and_(builder.lshr(args[3], number(4 * pair)), number(15))
+            index = builder.add(bits, number(16 * pair))
+            entry = _row(context, builder, signature.args[2], args[2], index)
+            terms.append(builder.load(entry, align=4))
+        while len(terms) > 1:
+            terms = [builder.fadd(*two) for two in zip(terms[::2], terms[1::2], strict=True)]
+        total = _row(context, builder, signature.args[0], args[0], args[1])
+        builder.store(builder.fadd(builder.load(total, align=4), terms[0]), total, align=4)
+
+    return types.void(sums, types.intp, table, types.uint64), generate
+
+
+@njit(nogil=True, cache=True)
+def panel_sums(words: np.ndarray, values: np.ndarray, panel: np.ndarray, out: np.ndarray) -> None:
+    """out[variant, j] += Σ values[call, j] × panel[person, j], for `WIDTH` columns at once.
+
+    Two people's calls index a table of what they add, which every variant shares.
+    """
+    table = np.empty((256, WIDTH), np.float32)
+    sums = np.zeros((len(words), WIDTH), np.float32)
+    for at in range(words.shape[1]):
+        for pair in range(16):
+            _fill_pair(table, pair, values, panel, 32 * at + 2 * pair)
+        for variant in range(len(words)):
+            _add_word(sums, variant, table, words[variant, at])
+        if at % 64 == 63 or at == words.shape[1] - 1:  # before float32 loses digits
+            for variant in range(len(words)):
+                for column in range(WIDTH):
+                    out[variant, column] += sums[variant, column]
+                    sums[variant, column] = 0
+
+
+@njit(nogil=True, cache=True)
+def missing_sums(words: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """out[variant] += Σ columns[person], over the people whose call is missing."""
+    for variant in range(len(words)):
+        for at in range(words.shape[1]):
+            missing = words[variant, at] & (words[variant, at] >> _ONE) & _LOW_BITS
+            while missing:
+                person = 32 * at + np.intp(trailing_zeros(missing) >> _ONE)
+                for column in range(columns.shape[1]):
+                    out[variant, column] += columns[person, column]
+                missing &= missing - _ONE
+
+
+@njit(nogil=True, cache=True)
+def missing_by_person(words: np.ndarray, out: np.ndarray) -> None:
+    for variant in range(len(words)):
+        for at in range(words.shape[1]):
+            missing = words[variant, at] & (words[variant, at] >> _ONE) & _LOW_BITS
+            while missing:
+                out[32 * at + np.intp(trailing_zeros(missing) >> _ONE)] += 1
+                missing &= missing - _ONE
+
+
+@njit(nogil=True, cache=True)
+def packed_dot(words: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
+    """out[variant] += Σ copies × residual[person]; a missing call adds nothing.
+
+    Four people's calls index a table of what they add, which every variant shares.
+    """
+    table = np.empty((8, 256))
+    halves = np.empty((2, 16))
+    for at in range(words.shape[1]):
+        for byte in range(8):
+            for half in range(2):
+                person = 32 * at + 4 * byte + 2 * half
+                for bits in range(16):
+                    halves[half, bits] = (bits & 3) % 3 * residual[person] + (
+                        bits >> 2
+                    ) % 3 * residual[person + 1]
+            for bits in range(256):
+                table[byte, bits] = halves[0, bits & 15] + halves[1, bits >> 4]
+        for variant in range(len(words)):
+            word, even, odd = words[variant, at], 0.0, 0.0
+            for byte in range(0, 8, 2):
+                even += table[byte, np.uint8(word >> np.uint64(8 * byte))]
+                odd += table[byte + 1, np.uint8(word >> np.uint64(8 * byte + 8))]
+            out[variant] += even + odd
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def steps_dot(steps: np.ndarray, fill: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
+    """out[variant] = Σ steps × residual[person], with fill[variant] in place of 255."""
+    for variant in range(len(steps)):
+        row, mean, total = steps[variant], fill[variant], 0.0
+        for person in range(len(row)):
+            total += (mean if row[person] == 255 else np.float64(row[person])) * residual[person]
+        out[variant] = total
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def steps_score(steps: np.ndarray, fill: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out[person] += Σ steps × weights[variant], with fill[variant] in place of 255."""
+    for variant in range(len(steps)):
+        row, mean, weight = steps[variant], fill[variant], weights[variant]
+        for person in range(len(row)):
+            out[person] += (mean if row[person] == 255 else np.float64(row[person])) * weight

@@ -1,0 +1,94 @@
+"""Another study's summary statistics, lined up with a cohort's variants."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri_exp
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.genome import Build, parse_build
+from pgsgate.formats.tables import find_column, open_table, read_table, require_column
+from pgsgate.formats.weight_layouts import is_known
+from pgsgate.formats.weight_source import MAX_ROWS
+from pgsgate.formats.weights import read_weights
+from pgsgate.training.gwas import Effects
+from pgsgate.training.settings import OutsideStudy
+from pgsgate.validators.harmonize import harmonize
+from pgsgate.validators.liftover import to_build
+
+# In order of preference. Beside an odds ratio, a standard error is that of its logarithm.
+_PRECISION = {
+    "se": ("se", "standard_error", "stderr", "log(or)_se", "sebeta"),
+    "log10_p": ("log10p", "log10_p", "neg_log_10_p_value", "neg_log10_p"),
+    "p": ("p", "p_value", "p-value", "pvalue", "pval", "p.value"),
+}
+_MIN_OVERLAP = 0.05  # of the study's or the cohort's variants, whichever are fewer
+
+
+def outside_effects(
+    study: OutsideStudy, variants: pd.DataFrame, knows_ref: bool, build: Build, chain: Path | None
+) -> Effects:
+    """For each of `variants`, which have a `frequency`; NaN where the study has no estimate."""
+    roles = {role: name for role, name in study.columns.items() if role not in _PRECISION}
+    reading = read_weights(study.file, build=parse_build(study.build), columns=roles or None)[0]
+    # A row with no estimate is usual in a GWAS. Any other fault may mean a misread file.
+    for fault in reading.findings.faults():
+        if fault.code != "weight":
+            place = {"file": fault.file, "line": fault.line, "column": fault.column}
+            raise Refused(fault.problem, remedy=fault.remedy, code=fault.code, **place)  # type: ignore[arg-type]
+    rows = reading.table.rows
+    beta = np.where(reading.findings.rows_with("weight"), np.nan, rows["weight"])
+    se = _standard_errors(study, rows["line"].to_numpy(), beta)
+    usable = np.isfinite(beta) & np.isfinite(se) & (se > 0)
+    table = replace(reading.table, rows=rows[usable].reset_index(drop=True))
+
+    frequency = variants["frequency"].to_numpy()
+    matched = harmonize(
+        to_build(table, build, chain),
+        variants.reset_index(drop=True),
+        knows_ref=knows_ref,
+        cohort_frequency=lambda at: frequency[at],
+    )
+    scored = matched.scored
+    scored[matched.rivals.row] = False  # an effect of REF at such a site is no one ALT's
+    if scored.sum() < max(1, _MIN_OVERLAP * min(len(table), len(variants))):
+        raise Refused(
+            f"Only {scored.sum():,} of its {len(table):,} estimates match a variant of the cohort.",
+            remedy="Check its build and its allele columns.",
+            file=study.file,
+            code="outside-overlap",
+        )
+    found, at = Effects(*np.full((2, len(variants)), np.nan)), matched.variant[scored]
+    found.beta[at] = np.where(matched.counts_alt, beta[usable], -beta[usable])[scored]
+    found.se[at] = se[usable][scored]
+    return found
+
+
+def _standard_errors(study: OutsideStudy, lines: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    source = open_table(study.file, study.columns.values(), is_known)
+    stated = {k: require_column(source, v) for k, v in study.columns.items() if k in _PRECISION}
+    usual = {kind: find_column(source, *names) for kind, names in _PRECISION.items()}
+    kind, column = next(((k, c) for k, c in (stated or usual).items() if c), ("", None))
+    if column is None:
+        raise InputError(
+            "No column is known to hold standard errors or p-values.",
+            remedy='Name one in the settings, as in columns = { se = "COLUMN" }.',
+            file=study.file,
+        )
+    table = read_table(source, [column], max_rows=MAX_ROWS)
+    values = table.numbers(column)
+    table.refuse(
+        (values < 0) | ((values > 1) & (kind == "p")),
+        "This is out of range.",
+        "Check that this is the right column.",
+        column,
+    )
+    values = values[np.searchsorted(table.lines, lines)]
+    if kind == "se":
+        return values
+    # A p-value written as 0 is the study's strongest signal, not a missing one.
+    log_p = -values * np.log(10) if kind == "log10_p" else np.log(np.maximum(values, 1e-300))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.abs(beta / ndtri_exp(log_p - np.log(2)))

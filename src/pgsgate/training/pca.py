@@ -1,0 +1,88 @@
+"""Principal components of a cohort, kept as loadings so that anyone can be projected later."""
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import Refused
+from pgsgate.core.genome import Build
+from pgsgate.training.matrix import Columns, GenotypeMatrix
+from pgsgate.training.reading import Source
+from pgsgate.training.thinning import clump
+from pgsgate.training.variants import as_weight_columns
+
+MIN_VARIANTS = 100
+
+_MAX_VARIANTS = 30_000  # before pruning
+_MAX_PEOPLE = 10_000
+_MIN_FREQUENCY = 0.05
+_PRUNE_KB, _PRUNE_R2 = 500, 0.2
+_ITERATIONS = 8
+# Chromosome, first and last megabase, wide enough for both builds: LCT, the MHC and two inversions.
+# An axis that followed one of these would take its risk out of everyone's odds ratio.
+_LONG_RANGE_LD = ((2, 133, 139), (6, 25, 35), (8, 7, 13), (17, 40, 48))
+_EITHER_STRAND = ["AT", "TA", "CG", "GC"]
+
+
+class TooFewVariants(Refused):
+    """There is not enough of the genome to tell ancestries apart."""
+
+
+def compute_loadings(
+    source: Source, variants: pd.DataFrame, people: pd.Index, build: Build, count: int, seed: int
+) -> pd.DataFrame:
+    """The table that `risk.projection` reads. Each PC has variance 1 in the people it is from.
+
+    `variants` have passed QC, and have a `frequency`.
+    """
+    random = np.random.default_rng(seed)
+    people = people.sort_values()
+    people = people[np.sort(random.permutation(len(people))[:_MAX_PEOPLE])]
+    variants = variants[_suitable(variants)].sort_values(["chrom", "position"], kind="stable")
+    variants = variants.iloc[:: max(1, -(-len(variants) // _MAX_VARIANTS))]
+    matrix = source.read(variants, people)
+    kept = clump(variants, matrix, _PRUNE_KB, _PRUNE_R2, _MAX_VARIANTS)
+    if len(kept) < max(MIN_VARIANTS, 2 * count):
+        raise TooFewVariants(
+            f"There are no PCs to use, and only {len(kept):,} common, unlinked SNPs to compute "
+            f"them from, where {max(MIN_VARIANTS, 2 * count)} are needed.",
+            remedy="In the cohort file give pcs and pc_axes, or genotypes from the whole genome; "
+            "or say single_ancestry = true if that is so.",
+            code="missing-pcs",
+        )
+    variants = variants.iloc[kept]
+    loadings = _leading_axes(matrix[kept], variants["frequency"].to_numpy(), count, random)
+    named = {f"pc{k}": column for k, column in enumerate(loadings.T, 1)}
+    return pd.DataFrame({**as_weight_columns(variants), "build": build, **named})
+
+
+def _suitable(variants: pd.DataFrame) -> pd.Series:
+    """Common autosomal SNPs that any later file can be matched to without doubt."""
+    alleles = variants["ref"] + variants["alt"]
+    suitable = (variants["chrom"] <= 22) & (alleles.str.len() == 2) & ~alleles.isin(_EITHER_STRAND)
+    suitable &= variants["frequency"].between(_MIN_FREQUENCY, 1 - _MIN_FREQUENCY)
+    for chrom, first, last in _LONG_RANGE_LD:
+        suitable &= ~(
+            (variants["chrom"] == chrom) & (variants["position"] / 1e6).between(first, last)
+        )
+    return suitable
+
+
+def _leading_axes(
+    matrix: GenotypeMatrix, frequency: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """Shape (variants, count), for each copy: subspace iteration on the standardized genotypes."""
+    mean, sd = 2 * frequency, np.sqrt(2 * frequency * (1 - frequency))[:, None]
+
+    def to_people(axes: np.ndarray) -> np.ndarray:
+        return np.column_stack([matrix.score(w, mean) - w @ mean for w in (axes / sd).T])
+
+    def to_variants(places: np.ndarray) -> np.ndarray:
+        called, missing = matrix.sums(Columns(places))
+        return (called + mean[:, None] * (missing - places.sum(axis=0))) / sd
+
+    axes = random.standard_normal((len(matrix), count + 6))
+    for _ in range(_ITERATIONS):
+        axes = np.linalg.qr(to_variants(np.linalg.qr(to_people(axes))[0]))[0]
+    _, lengths, rotation = np.linalg.svd(to_people(axes), full_matrices=False)
+    loadings = (axes @ rotation.T / lengths * np.sqrt(matrix.people) / sd)[:, :count]
+    return loadings * np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(count)])

@@ -1,0 +1,171 @@
+"""Fit the recalibration and the reference model (the white paper's steps 8 and 9)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import Refused
+from pgsgate.core.recalibration import (
+    SEX_CODES,
+    AgeSexTerms,
+    Linear,
+    Recalibration,
+    ScoreDistribution,
+)
+from pgsgate.risk.recalibration import age_sex_effect, check_target_age, linear, prediction
+from pgsgate.stats import regression
+from pgsgate.training.covariates import informative
+from pgsgate.training.settings import ResultSettings
+from pgsgate.training.splits import by_size, groups_of
+
+_MIN_IN_DECADE = 0.05  # of the people: the prevalence in a thinner decade is mostly chance
+
+
+class NoSignal(Refused):
+    """A higher score does not go with a higher risk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The people that a recalibration is fitted to."""
+
+    people: pd.DataFrame  # outcome and sex; age and ancestry where known
+    pcs: np.ndarray
+    binary: bool = True
+    prevalence: float | None = None  # the population's, where the sample's is by design
+
+    @property
+    def sex(self) -> np.ndarray:
+        return self.people["sex"].to_numpy(float)
+
+    @property
+    def age(self) -> np.ndarray | None:
+        return self.people["age"].to_numpy(float) if "age" in self.people else None
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        if self.prevalence is None or not self.binary:
+            return None
+        case = self.people["outcome"].to_numpy() == 1
+        sampled = case.mean()
+        return np.where(case, self.prevalence / sampled, (1 - self.prevalence) / (1 - sampled))
+
+    def regress(self, design: pd.DataFrame) -> pd.Series:
+        """The outcome on `design`: "intercept", and 0 for a column that adds nothing."""
+        fit = regression.logistic if self.binary else regression.linear
+        used = informative(design)
+        found = fit(self.people["outcome"], used, weights=self.weights, names=list(used))
+        named = pd.Series(found.coefficients, ["intercept", *used])
+        return named.reindex(["intercept", *design], fill_value=0.0)
+
+    def ancestry_design(self) -> pd.DataFrame:
+        pcs = {f"PC{k}": column for k, column in enumerate(self.pcs.T, 1)}
+        return pd.DataFrame({"sex": self.sex, **pcs})
+
+
+def on_score_scale(sample: Sample, score: np.ndarray, terms: AgeSexTerms) -> AgeSexTerms:
+    """Stretch the age and sex terms so that a unit of them is worth a unit of the score.
+
+    The recalibration gives their sum one slope. Weights that are overfitted, or on a scale of
+    their own, would otherwise get a slope that is partly age's, and both would be wrong.
+    """
+    effect = age_sex_effect(terms, sample.sex, sample.age)
+    found = sample.regress(sample.ancestry_design().assign(score=score, terms=effect))
+    if found["score"] <= 0:
+        raise _no_signal()
+    scale = found["terms"] / found["score"]
+    scaled = {part: tuple(scale * c for c in getattr(terms, part)) for part in ("age", "male")}
+    return terms.model_copy(update=scaled)
+
+
+def recalibrate(
+    sample: Sample, score: np.ndarray, terms: AgeSexTerms, settings: ResultSettings
+) -> Recalibration:
+    """`y ~ sex + PCs * PRS` at each person's own age, then `ŷ ~ sex + PCs` at the target age."""
+    sex, pcs, design = sample.sex, sample.pcs, sample.ancestry_design()
+    prs = score + age_sex_effect(terms, sex, sample.age)
+    slopes = design.drop(columns="sex").mul(prs, axis=0).add_suffix(" × PRS")
+    found = sample.regress(pd.concat([design.assign(PRS=prs), slopes], axis=1))
+    groups = groups_of(sample.people)
+    largest = (groups == by_size(groups)[0]).to_numpy()
+    baseline = _as_linear(found[["intercept", *design]].to_numpy())
+    fitted = Recalibration(
+        link="logit" if sample.binary else "identity",
+        terms=terms,
+        baseline=baseline,
+        slope=Linear(intercept=found["PRS"], pcs=tuple(found[list(slopes)])),
+        reference=baseline,
+        target_age=_target_age(sample, terms, settings.target_age),
+        increased_above=settings.increased_above,
+        only_sex=next((name for name, code in SEX_CODES.items() if (sex == code).all()), None),
+        mean_pcs=tuple(pcs[largest].mean(axis=0)),
+    )
+    if linear(fitted.slope, sex, pcs)[largest].mean() <= 0:
+        raise _no_signal()
+    weights = _balanced(groups) * (1 if sample.weights is None else sample.weights)
+    at_target = prediction(fitted, score, sex, pcs, fitted.target_age)
+    reference = _least_squares(at_target, design, weights)
+    distribution = _distribution(sample, score, weights)
+    return fitted.model_copy(update={"reference": reference, "distribution": distribution})
+
+
+def _no_signal() -> NoSignal:
+    return NoSignal(
+        "In these people a higher score does not go with a higher outcome.",
+        remedy="Check the effect alleles, and how the outcome is coded.",
+        code="no-signal",
+    )
+
+
+def _balanced(groups: pd.Series) -> np.ndarray:
+    """Weights that keep the largest group from setting the line for all the others.
+
+    It counts for no more than the rest together, or 2,000 people. This is the white paper's
+    downsampling, without the draw.
+    """
+    size = groups.map(groups.value_counts()).to_numpy(float)
+    return np.minimum(1, np.maximum(len(groups) - size, 2000) / size)
+
+
+def _target_age(sample: Sample, terms: AgeSexTerms, stated: float | None) -> float | None:
+    check_target_age(terms, stated)
+    if terms.ages is None or stated is not None:
+        return stated
+    if not sample.binary:
+        return terms.centre
+    decades = sample.people.groupby(sample.people["age"] // 10 * 10)["outcome"]
+    prevalence = decades.mean()[decades.size() >= _MIN_IN_DECADE * len(sample.people)]
+    return float(np.clip(prevalence.idxmax() + 5, *terms.ages))
+
+
+def _distribution(sample: Sample, score: np.ndarray, weights: np.ndarray) -> ScoreDistribution:
+    """The score's mean and its spread both drift with ancestry."""
+    design, sex, pcs = sample.ancestry_design(), sample.sex, sample.pcs
+    mean = _least_squares(score, design, weights)
+    residual = score - linear(mean, sex, pcs)
+    log_sd = np.full(len(score), np.log(np.abs(residual).mean()))
+    for _ in range(8):  # Fisher scoring of a gamma regression of the absolute residuals
+        spread = _least_squares(log_sd + np.abs(residual) / np.exp(log_sd) - 1, design, weights)
+        log_sd = linear(spread, sex, pcs)
+    z = residual / np.exp(log_sd)
+    shares = np.arange(1, 100) / 100
+    quantiles = np.quantile(z, shares, weights=weights, method="inverted_cdf")
+    # In units of their own SD, as the normal tails beyond them assume.
+    sd = np.sqrt(np.average(z * z, weights=weights))
+    return ScoreDistribution(
+        mean=mean,
+        log_sd=spread.model_copy(update={"intercept": float(spread.intercept + np.log(sd))}),
+        quantiles=tuple(np.round(quantiles / sd, 3)),
+    )
+
+
+def _least_squares(values: np.ndarray, design: pd.DataFrame, weights: np.ndarray) -> Linear:
+    used = informative(design)
+    found = regression.linear(values, used, weights=weights).coefficients
+    named = pd.Series(found, ["intercept", *used])
+    return _as_linear(named.reindex(["intercept", *design], fill_value=0.0).to_numpy())
+
+
+def _as_linear(coefficients: np.ndarray) -> Linear:
+    return Linear(intercept=coefficients[0], sex=coefficients[1], pcs=tuple(coefficients[2:]))

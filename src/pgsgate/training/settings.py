@@ -1,0 +1,116 @@
+"""The choices that `train` makes. The defaults are those of 23andMe White Paper 23-25."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pgsgate.core.files import StrPath, read_toml
+from pgsgate.core.paths import anchored
+from pgsgate.core.recalibration import Sex
+from pgsgate.core.record import Record
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Level = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class PeopleSettings(Record):
+    min_call_rate: Share = 0.9795
+    min_age: float = 20
+    max_age: float = 80
+    sex: Sex | None = None  # for a trait of one sex
+    min_cases: int = Field(default=200, ge=20)  # and as many controls
+    min_people: int = Field(default=1000, ge=100)  # for a quantitative trait
+
+
+class SplitSettings(Record):
+    validation: Level = 0.1
+    test: Level = 0.2
+    small_test: float = Field(default=0.4, gt=0, lt=1)  # a small group has no validation set
+    small_below: int = Field(default=1000, ge=0)  # cases or controls; a fifth of the people if none
+
+    @model_validator(mode="after")
+    def _leaves_some(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test leave nobody to train on")
+        return self
+
+
+class VariantSettings(Record):
+    min_call_rate: Share = 0.95  # to be exceeded
+    min_frequency: float = Field(default=0.005, gt=0, lt=0.5)  # of the minor allele
+    max_sex_r2: Level = 0.1
+    batch: str | None = None  # a column of the phenotype table
+    min_batch_p: Share = 1e-50
+    exclude: Path | None = None  # IDs, or chromosome:position, one a line
+
+
+class OutsideStudy(Record):
+    file: Path
+    build: str
+    columns: dict[str, str] = {}  # ours = "theirs", where the usual names do not do
+
+
+class GwasSettings(Record):
+    own: bool = True  # False: the outside studies replace it
+    outside: tuple[OutsideStudy, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_study(self) -> Self:
+        if not self.own and not self.outside:
+            raise ValueError("own = false needs an outside study")
+        return self
+
+
+class SelectionSettings(Record):
+    method: Literal["prune", "clump"] = "prune"
+    p_values: tuple[Level, ...] = Field(default=(1e-2, 1e-4, 1e-6, 1e-8), min_length=1)
+    distances_kb: tuple[Positive, ...] = Field(default=(10, 100, 200, 1000, 2000), min_length=1)
+    r2: tuple[Level, ...] = Field(default=(0.1, 0.2, 0.5), min_length=1)
+    clump_kb: Positive = 250
+    max_variants: int = Field(default=20_000, ge=1)
+
+
+class FitSettings(Record):
+    l2: tuple[Positive, ...] = Field(default=(1.0,), min_length=1)  # 1 / scikit-learn's C
+    age_degree: int = Field(default=2, ge=1, le=4)
+    max_iterations: int = Field(default=1000, ge=1)
+
+
+class PcSettings(Record):
+    # auto: the cohort's if `pc_axes` names them, since only then can another cohort supply them.
+    source: Literal["auto", "cohort", "compute"] = "auto"
+    count: int = Field(default=10, ge=1, le=40)
+    in_recalibration: int = Field(default=5, ge=1, le=40)
+
+
+class ResultSettings(Record):
+    target_age: float | None = None  # None: the middle of the decade with the highest prevalence
+    increased_above: float = Field(default=1.5, gt=1)
+
+
+class TrainingSettings(Record):
+    seed: int = Field(default=0, ge=0)
+    trait: str | None = None
+    people: PeopleSettings = PeopleSettings()
+    expect: dict[str, Literal["higher", "lower"]] = {}  # the outcome, as each correlate rises
+    split: SplitSettings = SplitSettings()
+    variants: VariantSettings = VariantSettings()
+    gwas: GwasSettings = GwasSettings()
+    selection: SelectionSettings = SelectionSettings()
+    fit: FitSettings = FitSettings()
+    pcs: PcSettings = PcSettings()
+    results: ResultSettings = ResultSettings()
+
+    @property
+    def inputs(self) -> list[Path]:
+        named = [self.variants.exclude, *(study.file for study in self.gwas.outside)]
+        return [path for path in named if path]
+
+
+def read_settings(path: StrPath | None) -> TrainingSettings:
+    """The defaults, or a TOML file whose paths are relative to it."""
+    if path is None:
+        return TrainingSettings()
+    return anchored(read_toml(path, TrainingSettings), Path(path).absolute().parent)

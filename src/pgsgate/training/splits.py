@@ -1,0 +1,46 @@
+"""Training, validation and test sets, drawn within each ancestry group."""
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.training.settings import SplitSettings
+
+EVERYONE = "all"  # the one group of a cohort without ancestry labels
+
+
+def groups_of(people: pd.DataFrame) -> pd.Series:
+    if "ancestry" not in people:
+        return pd.Series(EVERYONE, people.index, dtype="str")
+    return people["ancestry"].astype("str")
+
+
+def by_size(groups: pd.Series) -> list[str]:
+    """Largest first, and by name where sizes tie."""
+    return list(
+        groups.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    )
+
+
+def effective_cases(outcome: pd.Series | np.ndarray, binary: bool) -> int:
+    """The rarer class. Five people with a measured trait tell about as much as one case."""
+    cases = int(outcome.sum()) if binary else len(outcome) // 5
+    return min(cases, len(outcome) - cases)
+
+
+def split(people: pd.DataFrame, binary: bool, settings: SplitSettings, seed: int) -> pd.Series:
+    """Each person's set. Cases are spread evenly, and the order of the files plays no part."""
+    random = np.random.default_rng(seed)
+    in_order = people.sort_index()
+    groups, sets = groups_of(in_order), np.full(len(people), "training", object)
+    for rank, group in enumerate(by_size(groups)):
+        members = np.flatnonzero(groups == group)
+        outcome = in_order["outcome"].to_numpy()[members]
+        small = rank > 0 and effective_cases(outcome, binary) < settings.small_below
+        test, validation = (
+            (settings.small_test, 0.0) if small else (settings.test, settings.validation)
+        )
+        for stratum in (members[outcome == 1], members[outcome == 0]) if binary else (members,):
+            drawn = random.permutation(stratum)
+            sets[drawn[: round((test + validation) * len(drawn))]] = "validation"
+            sets[drawn[: round(test * len(drawn))]] = "test"
+    return pd.Series(sets, in_order.index, dtype="str").reindex(people.index)

@@ -1,0 +1,57 @@
+"""Keep the best variant of each neighbourhood, by distance or by linkage disequilibrium.
+
+Both take variants best first and return row numbers in that order. So the choice under a stricter
+p-value is the start of the choice under a looser one.
+"""
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.genotypes.reader import site_keys
+from pgsgate.training.matrix import GenotypeMatrix
+
+_MAX_WINDOW = 2**31 - 1  # bases: wider than any chromosome, and short of the next one's keys
+
+
+def prune(variants: pd.DataFrame, kilobases: float, limit: int) -> np.ndarray:
+    """At most `limit` variants, none within `kilobases` of a better one that is kept."""
+    return _thin(variants, kilobases, limit, None, 0)
+
+
+def clump(
+    variants: pd.DataFrame, matrix: GenotypeMatrix, kilobases: float, r2: float, limit: int
+) -> np.ndarray:
+    """As `prune`, but a neighbour goes only if its r² with the better variant is above `r2`."""
+    return _thin(variants, kilobases, limit, matrix, r2)
+
+
+def _thin(
+    variants: pd.DataFrame, kilobases: float, limit: int, matrix: GenotypeMatrix | None, r2: float
+) -> np.ndarray:
+    sites = site_keys(variants["chrom"], variants["position"])
+    along = np.argsort(sites, kind="stable")
+    window = min(round(kilobases * 1000), _MAX_WINDOW)
+    first = np.searchsorted(sites[along], sites - window, side="left")
+    last = np.searchsorted(sites[along], sites + window, side="right")
+    open_, kept = np.ones(len(sites), bool), []
+    for row in range(len(sites)):
+        if not open_[row]:
+            continue
+        kept.append(row)
+        if len(kept) == limit:
+            break
+        open_[row] = False
+        near = along[first[row] : last[row]]
+        near = near[open_[near]]
+        if matrix is not None and len(near):
+            near = near[_correlations(matrix, row, near) ** 2 > r2]
+        open_[near] = False
+    return np.array(kept, np.intp)
+
+
+def _correlations(matrix: GenotypeMatrix, row: int, others: np.ndarray) -> np.ndarray:
+    together = matrix[np.append(row, others)]
+    mean, variance = together.moments()
+    centred = np.nan_to_num(together[:1].unpack()[0] - mean[0])
+    covariance = together.dot(centred, mean)[1:] / matrix.people
+    return covariance / np.sqrt(np.maximum(variance[0] * variance[1:], 1e-300))

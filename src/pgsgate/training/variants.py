@@ -1,0 +1,160 @@
+"""Quality control of genotypes: each person's call rate, and which variants may be in a model."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.genome import X, chromosome_number
+from pgsgate.core.record import Record
+from pgsgate.formats.stream import text_blocks
+from pgsgate.genotypes.reader import site_keys
+from pgsgate.training.matrix import Columns, GenotypeMatrix
+from pgsgate.training.reading import Source
+from pgsgate.training.settings import VariantSettings
+
+_ALLELE = r"[ACGT]+|[1-4]"
+
+
+class VariantStep(Record):
+    reason: str
+    dropped: int
+    remaining: int
+
+
+class VariantFilter:
+    """The cohort's variants, narrowed one reason at a time."""
+
+    def __init__(self, source: Source, settings: VariantSettings) -> None:
+        self._source, self._settings = source, settings
+        self.variants = variants = source.genotypes.find(None)
+        self.steps = [VariantStep(reason="In the files", dropped=0, remaining=len(variants))]
+        placed = variants["chrom"].between(1, X) & (variants["position"] > 0)
+        self._drop("Not placed on an autosome or X", ~placed)
+        ref, alt = self.variants["ref"], self.variants["alt"]
+        plain = ref.str.fullmatch(_ALLELE) & alt.str.fullmatch(_ALLELE) & (ref != alt)
+        self._drop("Not two plain alleles", ~plain)
+        self._drop("Cannot be told from another record", _repeated(self.variants))
+        if settings.exclude:
+            self._drop("On the exclusion list", _listed(settings.exclude, self.variants), True)
+
+    def call_rates(self, people: pd.Index) -> np.ndarray:
+        """Each person's, over the variants whose own call rate passes."""
+        included = Columns(self._source.spread(people, np.ones((len(people), 1))))
+
+        def count(matrix: GenotypeMatrix) -> tuple[int, np.ndarray]:
+            passes = self._is_called(matrix.sums(included)[1][:, 0], len(people))
+            return int(passes.sum()), matrix[passes].missing_by_person()
+
+        variants, missing = 0, np.zeros(len(self._source.genotypes.ids), np.int64)
+        for passed, theirs in self._source.scan(self.variants, count):
+            variants, missing = variants + passed, missing + theirs
+        return 1 - missing[self._source.positions(people)] / max(variants, 1)
+
+    def check_calls(self, people: pd.DataFrame, batch: pd.Series | None = None) -> None:
+        """Drop variants by their calls in `people`, and give the rest a `frequency`.
+
+        `batch` labels some of them. They should be of one ancestry: batches often differ in it.
+        """
+        ones = np.ones(len(people))
+        cells = [ones, ones, people["sex"].to_numpy(float)]
+        if batch is not None:
+            level = pd.factorize(batch.reindex(people.index))[0]
+            cells += [level >= 0, *(level == each for each in range(level.max() + 1))]
+        values = np.column_stack(cells)
+        squared = [1] if batch is None else [1, 3]
+        columns = Columns(self._source.spread(people.index, values.astype(np.float32)), squared)
+        sizes = values.sum(axis=0)
+
+        def measure(matrix: GenotypeMatrix) -> np.ndarray:
+            sums, missing = matrix.sums(columns)
+            n = sizes - missing
+            with np.errstate(divide="ignore", invalid="ignore"):
+                sexes = [np.column_stack([v[:, 2], v[:, 0] - v[:, 2]]) for v in (sums, n)]
+                sex_r2 = _explained(*sexes, sums[:, 1])
+                batch_p = ones[:1] if batch is None else _anova(sums[:, 4:], n[:, 4:], sums[:, 3])
+                found = missing[:, 0], sums[:, 0] / n[:, 0] / 2, sex_r2, batch_p
+            return np.array(np.broadcast_arrays(*found))
+
+        missing, frequency, sex_r2, batch_p = np.hstack(
+            [*self._source.scan(self.variants, measure)]
+        )
+        self.variants = self.variants.assign(frequency=frequency.round(5))
+        limits, minor = self._settings, np.minimum(frequency, 1 - frequency).round(9)
+        faults = {
+            f"Call rate of {limits.min_call_rate:g} or less": ~self._is_called(missing, len(ones)),
+            f"Minor allele frequency under {limits.min_frequency:g}": minor < limits.min_frequency,
+            "Differs between the sexes": sex_r2 > limits.max_sex_r2,
+        }
+        if batch is not None:
+            faults["Differs between batches"] = batch_p < limits.min_batch_p
+        for reason, faulty in pd.DataFrame(faults, self.variants.index).items():
+            self._drop(str(reason), faulty[self.variants.index], True)
+
+    def _is_called(self, missing: np.ndarray, people: int) -> np.ndarray:
+        return (1 - missing / people).round(9) > self._settings.min_call_rate
+
+    def _drop(self, reason: str, faulty: pd.Series, show_zero: bool = False) -> None:
+        dropped, self.variants = int(faulty.sum()), self.variants[~faulty]
+        if dropped or show_zero:
+            self.steps.append(
+                VariantStep(reason=reason, dropped=dropped, remaining=len(self.variants))
+            )
+        if self.variants.empty:
+            raise Refused(
+                f"No variant is left. The last {dropped:,} went for this reason: {reason}.",
+                remedy="Check the genotype files, and the limits under [variants].",
+                code="no-variants",
+            )
+
+
+def _explained(sums: np.ndarray, n: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The share of each variant's variance that lies between the groups in the columns."""
+    overall = sums.sum(axis=1) ** 2 / n.sum(axis=1)
+    return ((sums**2 / np.maximum(n, 1)).sum(axis=1) - overall) / (squares - overall)
+
+
+def _anova(sums: np.ndarray, n: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    r2, groups = np.clip(_explained(sums, n, squares), 0, 1), (n > 0).sum(axis=1)
+    between, within = groups - 1, n.sum(axis=1) - groups
+    return fdtrc(between, within, r2 / between / ((1 - r2) / within))
+
+
+def _repeated(variants: pd.DataFrame) -> pd.Series:
+    """Records with one site and the same two alleles, which no weight could choose between."""
+    shared = variants[variants.duplicated(["chrom", "position"], keep=False)]
+    ref, alt = shared["ref"], shared["alt"]
+    keys = shared.assign(ref=ref.where(ref < alt, alt), alt=alt.where(ref < alt, ref))
+    repeated = keys.duplicated(["chrom", "position", "ref", "alt"], keep=False)
+    return repeated.reindex(variants.index, fill_value=False)
+
+
+def _listed(path: Path, variants: pd.DataFrame) -> pd.Series:
+    words = (block.replace(",", " ").replace(";", " ").split() for block in text_blocks(path))
+    names = pd.Series([word.strip("\"'").lower() for some in words for word in some], dtype="str")
+    places = names.str.extract(r"^(\w+):(\d{1,9})$").dropna()
+    sites = site_keys(places[0].map(chromosome_number), places[1].astype(int))
+    listed = variants["id"].str.lower().isin(names)
+    listed |= np.isin(site_keys(variants["chrom"], variants["position"]), sites)
+    if len(names) and not listed.any():
+        raise InputError(
+            "None of its variants is in the genotype files.",
+            remedy="Write one ID, or chromosome:position in the cohort's build, on each line.",
+            file=path,
+        )
+    return listed
+
+
+def as_weight_columns(variants: pd.DataFrame) -> dict[str, Any]:
+    """With ALT as the effect allele."""
+    return {
+        "rsid": variants["id"].where(variants["id"].str.fullmatch(r"rs\d+"), "").array,
+        "chrom": variants["chrom"].to_numpy(),
+        "position": variants["position"].to_numpy(),
+        "effect_allele": variants["alt"].array,
+        "other_allele": variants["ref"].array,
+        "frequency": variants["frequency"].to_numpy(),
+    }

@@ -1,0 +1,345 @@
+"""Give people their results: the white paper's step 10."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.coverage import Coverage
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath
+from pgsgate.core.flow import FlowStep
+from pgsgate.core.genome import parse_build
+from pgsgate.core.model import PgsModel
+from pgsgate.core.outputs import protect_inputs
+from pgsgate.core.performance import Count
+from pgsgate.core.populations import UNLABELLED, named
+from pgsgate.core.record import InMemory, Record
+from pgsgate.core.verdict import Verdict
+from pgsgate.external_validation.cohort_file import (
+    CohortFile,
+    GenotypeSettings,
+    read_cohort_file,
+)
+from pgsgate.external_validation.people import People, load_people
+from pgsgate.external_validation.suppression import suppress_count, suppress_flow
+from pgsgate.formats.tables import write_table
+from pgsgate.genotypes.cohort import Genotypes, open_genotypes
+from pgsgate.registry.model_files import Version
+from pgsgate.risk import projection
+from pgsgate.risk.dosages import Scored, frame_people
+from pgsgate.risk.individual import (
+    MAX_MISSING,
+    NO_RESULT,
+    display_risk,
+    individual_results,
+    serving_components,
+)
+from pgsgate.risk.recalibration import check_target_age
+from pgsgate.scoring.cohort import score_cohort
+from pgsgate.training.axes import pcs_on_model_axes
+from pgsgate.workflows.project import judge, open_registry
+
+
+class PersonResult(Record):
+    """A figure is None where there is no result, or the model gives none of its kind."""
+
+    score: float | None = None
+    percentile: float | None = None
+    absolute_risk: float | None = None
+    absolute_risk_shown: str | None = None
+    odds_ratio: float | None = None
+    result: Literal["increased", "typical", "no result"] | None = None
+    uncertain: bool | None = None
+    crossing_chance: float | None = None
+    predicted_trait: float | None = None
+    missing_share: float
+    no_result_reason: str | None = None
+    ancestry_validated: bool
+
+
+class Prediction(Record):
+    model: str
+    in_production: bool
+    risk_level_validated: bool
+    target_age: float | None = None
+    people: int
+    no_result: Count = None
+    flow: tuple[FlowStep, ...] = ()
+    coverage: dict[str, Coverage]  # by component
+    output: Path | None = None
+    notes: tuple[str, ...]
+    person: PersonResult | None = None  # only for one person's own file
+    results: InMemory[pd.DataFrame]
+
+
+@dataclass(frozen=True, eq=False)
+class _Subjects:
+    settings: GenotypeSettings
+    genotypes: Genotypes
+    table: pd.DataFrame  # in genotype order; NaN where someone lacks a value
+    pcs: tuple[str, ...]
+    pc_axes: str | None
+    inputs: list[Path]
+    flow: tuple[FlowStep, ...] = ()
+
+
+def predict(
+    model: str,
+    *,
+    cohort: StrPath | None = None,
+    genotypes: StrPath | None = None,
+    genotypes_build: str | None = None,
+    chain: StrPath | None = None,
+    sex: str | None = None,
+    ancestry: str | None = None,
+    pcs: Sequence[float] = (),
+    pc_axes: str | None = None,
+    target_age: float | None = None,
+    output: StrPath | None = None,
+    threads: int | None = None,
+    registry: str | None = None,
+) -> Prediction:
+    """Results from `model` (NAME/V or NAME@production) for a `cohort`, or for one person.
+
+    One person's file is `genotypes`; the options from `genotypes_build` to `pc_axes` describe
+    them. `results` has a row for each person, and goes to `output` as TSV. A variant that the
+    files lack is a missing call. `notes` says what has not been validated.
+    """
+    personal = (genotypes, genotypes_build, chain, sex, ancestry, pc_axes, len(pcs) or None)
+    if cohort is not None and any(option is not None for option in personal):
+        raise InputError(
+            "A cohort file says where its genotypes are, and who its people are.",
+            remedy="Leave out --genotypes and the other options that are for one person.",
+        )
+    store = open_registry(registry)
+    version = store.load(model)
+    spec = version.model.spec
+    if cohort is not None:
+        subjects = _cohort(read_cohort_file(cohort), version.model)
+    else:
+        subjects = _person(genotypes, genotypes_build, chain, sex, ancestry, pcs, pc_axes)
+    protect_inputs([output], subjects.inputs)
+    _check_inputs(version, subjects.table, target_age, cohort)
+    on_axes = _pcs(version, subjects, threads, cohort)
+    verdict = judge(store, version)
+
+    scored, coverage = _score(version.model, subjects, threads)
+    results = individual_results(spec, scored, subjects.table, on_axes, target_age=target_age)
+    groups = subjects.table.get("ancestry", pd.Series(UNLABELLED, results.index)).fillna(UNLABELLED)
+    unvalidated = sorted(g for g in groups.unique() if not named(g, verdict.validated))
+    results["ancestry_validated"] = ~groups.isin(unvalidated)
+    if output is not None:
+        write_table(results, output)
+    fitted = spec.components[0].recalibration
+    own_age = fitted.target_age if fitted and spec.use == "risk" else None
+    return Prediction(
+        model=str(version),
+        in_production=version.in_production,
+        risk_level_validated=verdict.risk_level_validated,
+        target_age=own_age and (target_age or own_age),
+        people=len(results),
+        no_result=suppress_count(int((results["result"] == NO_RESULT).sum())),
+        flow=suppress_flow(subjects.flow),
+        coverage=coverage,
+        output=None if output is None else Path(output),
+        notes=(
+            *_standing(version, verdict, unvalidated, results),
+            *_limits(version.model, results, coverage),
+        ),
+        person=None if cohort else _one_result(results),
+        results=results,
+    )
+
+
+def _cohort(file: CohortFile, model: PgsModel) -> _Subjects:
+    """Everyone in the table and the genotypes whom no list leaves out.
+
+    Relatives and people with no age or covariate get results like anyone else. Someone without an
+    input that the model needs is told so in their row, not dropped.
+    """
+    genotypes, stated = open_genotypes(file.genotypes.files), file.phenotypes
+    everyone = file.people.model_copy(update={"relatives": None})
+
+    def load(**unread: object) -> People:
+        unread |= {"age": None, "covariates": (), "factors": ()}
+        phenotypes = stated and stated.model_copy(update=unread)
+        narrowed = file.model_copy(update={"people": everyone, "phenotypes": phenotypes})
+        return load_people(narrowed, genotypes.ids, need_outcome=False)
+
+    listed = load(sex=None, sex_coding=None, pcs=())
+    takes_pcs = projection.pc_count(model) and projection.LOADINGS not in model.tables
+    known = load() if takes_pcs else load(pcs=())
+    table = known.table.reindex(listed.table.index).assign(**listed.table.filter(["ancestry"]))
+    inputs = [*file.inputs, *genotypes.inputs]
+    return _Subjects(
+        file.genotypes, genotypes, table, known.pcs, known.pc_axes, inputs, listed.flow
+    )
+
+
+def _person(
+    path: StrPath | None,
+    build: str | None,
+    chain: StrPath | None,
+    sex: str | None,
+    ancestry: str | None,
+    pcs: Sequence[float],
+    pc_axes: str | None,
+) -> _Subjects:
+    if path is None or build is None:
+        raise InputError(
+            "There is nobody to give a result to."
+            if path is None
+            else "The file's build is not given.",
+            remedy="Give --cohort FILE, or one person's --genotypes FILE with --genotypes-build.",
+        )
+    if not np.isfinite(pcs).all():
+        raise InputError("A PC is not a finite number.", remedy="Correct --pcs.")
+    lift = None if chain is None else Path(chain)
+    settings = GenotypeSettings(files=(str(path),), build=parse_build(build), chain=lift)
+    genotypes = open_genotypes(settings.files)
+    if len(genotypes.ids) != 1:
+        raise InputError(
+            f"It holds {len(genotypes.ids):,} people, and --genotypes is for one.",
+            remedy="Name it in a cohort file, and use --cohort.",
+            file=path,
+        )
+    given = {name: value for name, value in (("sex", sex), ("ancestry", ancestry)) if value}
+    columns = {f"pc{k}": value for k, value in enumerate(pcs, 1)}
+    table = frame_people(pd.DataFrame(given, genotypes.ids.rename("sample_id"))).assign(**columns)
+    inputs = [*genotypes.inputs, *filter(None, [lift])]
+    return _Subjects(settings, genotypes, table, tuple(columns), pc_axes, inputs)
+
+
+def _check_inputs(
+    version: Version, people: pd.DataFrame, target_age: float | None, cohort: StrPath | None
+) -> None:
+    spec = version.model.spec
+    fits = [found.recalibration for found in spec.components if found.recalibration]
+    needs = {
+        "sex": fits and "its risks depend on it",
+        "ancestry": len(spec.components) > 1
+        and "it has different weights for "
+        + ", ".join(group for found in spec.components for group in found.populations),
+    }
+    for column, why in needs.items():
+        if why and column not in people:
+            raise Refused(
+                f"{version} needs each person's {column}: {why}.",
+                remedy=f'Under [phenotypes], add {column} = "COLUMN".'
+                if cohort
+                else f"Give --{column}.",
+                file=cohort,
+                code=f"missing-{column}",
+            )
+    if target_age is not None and not (fits and spec.use == "risk"):
+        raise InputError(f"{version} gives no absolute risk.", remedy="Leave --target-age out.")
+    for fitted in fits:
+        check_target_age(fitted.terms, target_age)
+
+
+def _pcs(
+    version: Version, subjects: _Subjects, threads: int | None, cohort: StrPath | None
+) -> np.ndarray:
+    model, settings = version.model, subjects.settings
+    count, axes = projection.pc_count(model), projection.pc_axes(model)
+    found = pcs_on_model_axes(
+        model,
+        subjects.table,
+        subjects.pcs,
+        subjects.pc_axes,
+        subjects.genotypes,
+        settings.build,
+        settings.chain,
+        threads=threads,
+    )
+    if found is not None:
+        return found
+    if projection.LOADINGS in model.tables:
+        return np.full((len(subjects.table), count), np.nan)
+    given = (
+        f"{len(subjects.pcs)} on {subjects.pc_axes or 'unnamed axes'}" if subjects.pcs else "none"
+    )
+    options = "pcs and pc_axes under [phenotypes]" if cohort else "--pcs and --pc-axes"
+    raise Refused(
+        f"{version} needs {count} PCs on the axes {axes}, and is given {given}.",
+        remedy=f"If you have PCs from that same PCA, give {options}. Otherwise run "
+        "`pgsgate calibrate --pcs compute`, for a version that projects people itself.",
+        file=cohort,
+        code="missing-pcs",
+    )
+
+
+def _score(
+    model: PgsModel, subjects: _Subjects, threads: int | None
+) -> tuple[dict[str, Scored], dict[str, Coverage]]:
+    """With each component that serves someone."""
+    names, people = list(np.unique(serving_components(model.spec, subjects.table))), subjects.table
+    found = score_cohort(
+        [model.weights[name] for name in names],
+        subjects.genotypes,
+        subjects.settings.build,
+        chain=subjects.settings.chain,
+        palindromic=subjects.settings.palindromic,
+        people=people.index,
+        male=people["sex"].to_numpy() == 1 if "sex" in people else None,
+        missingness=True,
+        absent="missing",
+        threads=threads,
+    )
+    by_name = dict(zip(map(str, names), found.models, strict=True))
+    scored = {k: Scored(v.score, v.missing_share, v.missing_variance) for k, v in by_name.items()}
+    return scored, {name: scores.coverage for name, scores in by_name.items()}
+
+
+def _standing(
+    version: Version, verdict: Verdict, unvalidated: list[str], results: pd.DataFrame
+) -> list[str]:
+    notes = []
+    if not version.in_production:
+        notes.append(f"{version} is not in production: do not give these results to anyone.")
+    if labels := [group for group in unvalidated if group != UNLABELLED]:
+        notes.append(f"{version} is not validated for this ancestry: {', '.join(labels)}.")
+    if UNLABELLED in unvalidated:
+        notes.append(
+            f"Where no ancestry is given, {version} counts as not validated. It is validated for: "
+            f"{', '.join(verdict.validated) or 'no group'}."
+        )
+    if results["absolute_risk"].notna().any() and not verdict.risk_level_validated:
+        notes.append(
+            "The level of the absolute risks is unvalidated: no cohort with "
+            "target_population = true has passed."
+        )
+    return notes
+
+
+def _limits(model: PgsModel, results: pd.DataFrame, coverage: dict[str, Coverage]) -> list[str]:
+    notes = []
+    if model.spec.use == "ranking":
+        notes.append("It is a ranking model, and never gives an absolute risk.")
+    elif any(c.recalibration is None and c.name in coverage for c in model.spec.components):
+        notes.append(
+            "Bare weights give a score and no absolute risk: `pgsgate calibrate` adds one."
+        )
+    unfrozen = any(model.weights[name].rows["frequency"].isna().any() for name in coverage)
+    if unfrozen and results["missing_share"].any():
+        notes.append(
+            "Some weights have no frequency, so a missing call gets the mean of this file."
+        )
+    for reason in results["no_result_reason"].dropna().unique():
+        notes.append(f"No result{'' if len(results) == 1 else ' for some people'}: {reason}.")
+    for found in coverage.values():
+        if found.row_share < 1 - MAX_MISSING:
+            notes.append(f"The files have only {found.row_share:.1%} of the model's variants.")
+            notes += found.likely_causes
+    return list(dict.fromkeys(notes))
+
+
+def _one_result(results: pd.DataFrame) -> PersonResult:
+    (row,) = results.dropna(axis=1).to_dict("records")
+    if "absolute_risk" in row:
+        row["absolute_risk_shown"] = display_risk(row["absolute_risk"])
+    return PersonResult.model_validate(row)
