@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pgsgate.cli.frame import PATH, comma_separated, command, finish
+from pgsgate.cli.frame import PATH, comma_separated, command, finish, threads_option
 
 if TYPE_CHECKING:
     from pgsgate.workflows.evaluate import Evaluated
@@ -52,6 +52,7 @@ def _columns(name: str, help: str) -> Any:
 )
 @click.option("--age", metavar="COL", default="age", show_default=True, help="For --by decade.")
 @click.option("--id", metavar="COL", help="IDs, which must not repeat. Default: by a usual name.")
+@threads_option
 def evaluate(table: Path, **options: Any) -> None:
     """Measure how well a score, made anywhere, predicts an outcome.
 

@@ -1,18 +1,21 @@
 """Counts along the score: percentile bands, the tails that are read from them, and a histogram."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from pgsgate.core.performance import Band, Tail
 from pgsgate.external_validation.sample import Sample
 from pgsgate.stats.quantiles import class_counts, edges
-from pgsgate.stats.rates import odds_ratio, risk_ratio
+from pgsgate.stats.rates import Rates
 from pgsgate.stats.sampling import Sampling
+
+Reference = Literal["middle", "bottom"]
 
 PERCENTILES = (1, *range(5, 100, 5), 99, 100)
 TOP_PERCENTS = (1, 5, 10, 20)
-REFERENCES = {"middle": (40, 60), "bottom": (0, 5)}
+REFERENCES: dict[Reference, tuple[int, int]] = {"middle": (40, 60), "bottom": (0, 5)}
 _HISTOGRAM_SDS = np.linspace(-3, 3, 25)
 _FEW_VALUES = 4
 
@@ -36,32 +39,29 @@ def score_values(sample: Sample) -> tuple[Band, ...]:
 
 def tails(bands: Sequence[Band], sampling: Sampling) -> tuple[Tail, ...]:
     """A tail whose edge is not among the bands' has no figures."""
-    below = counts_below(bands)
+    rates = Rates(np.array([(b.n - b.cases, b.cases) for b in bands]).T, sampling)
+    place = {upper: end for end, upper in enumerate([0, *(b.upper for b in bands)])}
 
-    def tail(top_percent: int, name: str) -> Tail:
+    def tail(top_percent: int, name: Reference) -> Tail:
         low, high = REFERENCES[name]
-        empty = Tail.model_validate({"top_percent": top_percent, "reference": name})
-        if not {100 - top_percent, low, high} <= below.keys():
-            return empty
-        top, reference = below[100] - below[100 - top_percent], below[high] - below[low]
-        return empty.model_copy(
-            update={
-                "odds_ratio": odds_ratio(top, reference),
-                "risk_ratio": risk_ratio(top, reference, sampling),
-                "top_n": int(top.sum()),
-                "top_cases": int(top[1]),
-                "reference_n": int(reference.sum()),
-                "reference_cases": int(reference[1]),
-            }
+        if not {100 - top_percent, low, high} <= place.keys():
+            return Tail(top_percent=top_percent, reference=name)
+        top = slice(place[100 - top_percent], place[100])
+        reference = slice(place[low], place[high])
+        odds_ratio, risk_ratio = rates.ratios(top, reference)
+        in_top, in_reference = rates.total(top), rates.total(reference)
+        return Tail(
+            top_percent=top_percent,
+            reference=name,
+            odds_ratio=odds_ratio,
+            risk_ratio=risk_ratio,
+            top_n=in_top.sum(),
+            top_cases=in_top[1],
+            reference_n=in_reference.sum(),
+            reference_cases=in_reference[1],
         )
 
     return tuple(tail(top, name) for name in REFERENCES for top in TOP_PERCENTS)
-
-
-def counts_below(bands: Sequence[Band]) -> dict[float | None, np.ndarray]:
-    """(controls, cases) up to each band's upper edge, from the zeroth percentile."""
-    running = np.cumsum([(band.n - band.cases, band.cases) for band in bands], axis=0)
-    return {0: np.zeros(2, int)} | dict(zip((band.upper for band in bands), running, strict=True))
 
 
 def band(upper: float | None, counts: Sequence[int], sampling: Sampling) -> Band:

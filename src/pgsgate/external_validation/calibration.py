@@ -9,23 +9,28 @@ from pgsgate.stats.calibration import RiskGroups
 from pgsgate.stats.quantiles import QUINTILES, edges
 from pgsgate.stats.regression import Fit, expit, logistic, logit
 
+_PLAUSIBLE_SD = 2  # of log odds; wider predictions are no place to start a fit from
 
-def reset_intercept(
-    sample: Sample, alone: Fit | None, problems: list[str]
-) -> InterceptReset | None:
+
+def reset_intercept(sample: Sample, alone: Fit | None, problems: list[str]) -> InterceptReset:
     """`alone` is the unweighted regression on the score, which often gives the slope."""
     y, weights = sample.outcome, sample.weights
     predicted = sample.slope * sample.centred
-    prevalence = np.average(y, weights=weights)
-    pcs = np.empty((0, len(y))) if sample.baseline is None else sample.baseline
-    pcs = pcs - np.average(pcs, axis=1, weights=weights)[:, None] if len(pcs) else pcs
+    prevalence = float(np.average(y, weights=weights))
+    pcs = sample.baseline_pcs
     nuisance = range(len(pcs))
 
-    level = slope = None
-    with noting(problems, "intercept reset"):
-        level = logistic(y, pcs.T, predicted, weights, nuisance=nuisance)
-    if level is None:
-        problems[-1] = "No intercept reset: the score is far too wide to be log odds at this slope."
+    # The intercept, and then how the baseline changes with each PC.
+    level = np.r_[calibration.solve_intercept(predicted, prevalence, weights), np.zeros(len(pcs))]
+    if len(pcs):
+        with noting(problems, "baseline that follows the PCs"):
+            names = ["a PC"] * len(pcs)
+            fit = logistic(
+                y, pcs.T, predicted, weights, names=names, start=level, nuisance=nuisance
+            )
+            level = fit.coefficients
+
+    slope = None
     if alone and weights is None and sample.one_slope and not len(pcs):
         slope = alone.estimate(1, 1 / sample.slope[0])
     elif alone:
@@ -34,21 +39,19 @@ def reset_intercept(
                 y,
                 np.vstack([pcs, predicted]).T,
                 weights=weights,
-                names=[*("a PC" for _ in nuisance), SCORE],
-                start=np.r_[level.coefficients, 1] if level else None,
+                names=[*["a PC"] * len(pcs), SCORE],
+                start=np.r_[level, 1] if predicted.std() < _PLAUSIBLE_SD else None,
                 nuisance=nuisance,
             ).estimate(-1)
-    if level is None:
-        return None
 
-    risk = expit(level.predict(pcs.T) + predicted)
+    risk = expit(level[0] + level[1:] @ pcs + predicted)
     literal_risk = np.average(expit(logit(prevalence) + predicted), weights=weights)
     groups = RiskGroups.between(edges(sample.score, QUINTILES, weights), y, risk, sample.sampling)
     brier, scaled = calibration.brier(y, risk, weights)
     return InterceptReset(
         prevalence=prevalence,
         model_slope=sample.slope[0] if sample.one_slope else sample.slope.mean(),
-        intercept=level.coefficients[0],
+        intercept=level[0],
         literal_intercept=float(logit(prevalence)),
         literal_observed_over_expected=prevalence / literal_risk,
         calibration=Calibration(
@@ -76,9 +79,9 @@ def own_calibration(sample: Sample, problems: list[str]) -> Calibration | None:
         problems.append("No calibration slope or intercept: a risk of 0 or 1 has no log odds.")
     else:
         log_odds = logit(risk)
+        intercept = calibration.intercept(y, log_odds, sampling)
         with noting(problems, "calibration slope"):
-            intercept = calibration.intercept(y, log_odds, sampling)
-            start = [intercept.value, 1]
+            start = [intercept.value, 1] if log_odds.std() < _PLAUSIBLE_SD else None
             fit = logistic(y, log_odds, weights=weights, names=["the risk"], start=start)
         if weights is None and risk[0] > 1e-100:
             hosmer_lemeshow = groups(tuple(range(0, 101, 10))).hosmer_lemeshow()

@@ -1,24 +1,31 @@
 """How a score performs in a cohort: overall, adjusted for PCs, and within strata."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.model import TraitType
 from pgsgate.core.performance import Evaluation, Performance
 from pgsgate.core.populations import UNLABELLED
+from pgsgate.external_validation.bands import histogram
 from pgsgate.external_validation.performance import binary_performance
 from pgsgate.external_validation.quantitative import quantitative_performance
 from pgsgate.external_validation.sample import Sample
+from pgsgate.parallel.workers import start_workers, thread_count
 from pgsgate.stats.regression import FitError
 from pgsgate.stats.sampling import Sampling
 
 MAX_STRATA = 200
 _DISCRETE = 200  # values, up to which different groups are likely to be cut at the same one
+_WORTH_THREADS = 100_000  # people
+_MOST_THREADS = 4  # each holds copies of its group's columns
 _SEXES = {0: "female", 1: "male"}
+_blas = cache(ThreadpoolController)
 
 
 def evaluate_scores(
@@ -33,6 +40,7 @@ def evaluate_scores(
     risk: np.ndarray | None = None,
     other: np.ndarray | None = None,
     prevalence: float | None = None,
+    threads: int | None = None,
 ) -> Evaluation:
     """Exact figures: `suppression.suppress` makes them fit to store.
 
@@ -44,32 +52,42 @@ def evaluate_scores(
     a case-control sample. Nobody is dropped here: a missing number is an error.
     """
     names = tuple(dict.fromkeys([*covariates, *pcs]))
-    given = _sample(people, score, names, slope, risk, other, prevalence)
+    sample = _sample(people, score, names, slope, risk, other, prevalence)
     if trait_type == "binary":
-        _check_binary(given)
+        _check_binary(sample)
     elif prevalence is not None:
         raise InputError("A quantitative trait has no prevalence.", remedy="Leave it out.")
-    order = np.argsort(given.score)
-    sample = given.take(order)
-
-    def performance(group: Sample, whole: bool = False) -> Performance:
-        if trait_type == "binary":
-            return binary_performance(group, whole=whole)
-        return quantitative_performance(group)
+    order = np.argsort(sample.score)
+    sample = sample.take(order)
 
     if not isinstance(by, Mapping):
         by = {name: _groups(people, name) for name in by}
     strata = {name: _strata(name, groups, order) for name, groups in by.items()}
-    overall = _with_unused_covariates(performance(sample, whole=True), sample)
-    pc_adjusted = None
-    if pcs:
+    performance = binary_performance if trait_type == "binary" else quantitative_performance
+
+    def whole() -> Performance:
+        figures = _with_unused_covariates(performance(sample), sample)
+        return figures.model_copy(update={"histogram": histogram(sample) if figures.tails else ()})
+
+    def without_pcs() -> Performance:
         try:
             residuals = sample.without_pcs(sample.covariates[[names.index(pc) for pc in pcs]])
         except FitError as error:
-            pc_adjusted = Performance(n=overall.n, cases=overall.cases, problems=(str(error),))
-        else:  # Adjusting the score changes nobody's own risk.
-            own = {"calibration": overall.calibration}
-            pc_adjusted = performance(residuals).model_copy(update=own)
+            cases = sample.sampling.cases if trait_type == "binary" else None
+            return Performance(n=len(people), cases=cases, problems=(str(error),))
+        return performance(residuals)
+
+    def stratum(rows: np.ndarray) -> Performance:
+        return performance(sample.take(rows))
+
+    jobs: list[Callable[[], Performance]] = [whole, *([without_pcs] if pcs else [])]
+    jobs += [partial(stratum, rows) for groups in strata.values() for rows in groups.values()]
+    threads = min(thread_count(threads), _MOST_THREADS if len(people) >= _WORTH_THREADS else 1)
+    # BLAS's own threads gain nothing on such thin matrices, and would spin on our cores.
+    with _blas().limit(limits=1, user_api="blas"), start_workers(None, threads=threads) as run:
+        found = iter(list(run(lambda _, job: job(), jobs)))
+    overall = next(found)
+    own = {"calibration": overall.calibration}  # Adjusting a score changes nobody's own risk.
     values = 1 + np.count_nonzero(sample.score[1:] != sample.score[:-1])
     return Evaluation(
         trait_type=trait_type,
@@ -77,11 +95,8 @@ def evaluate_scores(
         population_prevalence=prevalence,
         discrete_score=bool(values <= min(_DISCRETE, len(people) / 2)),
         overall=overall,
-        pc_adjusted=pc_adjusted,
-        strata={
-            name: {label: performance(sample.take(rows)) for label, rows in groups.items()}
-            for name, groups in strata.items()
-        },
+        pc_adjusted=next(found).model_copy(update=own) if pcs else None,
+        strata={name: {label: next(found) for label in groups} for name, groups in strata.items()},
     )
 
 

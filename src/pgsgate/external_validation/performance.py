@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgsgate.core.performance import Comparison, Performance, VarianceExplained
-from pgsgate.external_validation.bands import histogram, percentiles, score_values, tails
+from pgsgate.external_validation.bands import percentiles, score_values, tails
 from pgsgate.external_validation.calibration import own_calibration, reset_intercept
 from pgsgate.external_validation.sample import CONSTANT_SCORE, SCORE, Sample, is_constant, noting
 from pgsgate.stats.auroc import placements
@@ -12,8 +12,7 @@ from pgsgate.stats.intervals import exponentiated
 from pgsgate.stats.regression import Fit, logistic, logit
 
 
-def binary_performance(sample: Sample, *, whole: bool = False) -> Performance:
-    """`whole`: this is the whole cohort, which also gets a histogram."""
+def binary_performance(sample: Sample) -> Performance:
     y = sample.outcome
     n, cases = len(y), int(y.sum())
     if min(cases, n - cases) < 2:
@@ -58,7 +57,6 @@ def binary_performance(sample: Sample, *, whole: bool = False) -> Performance:
             "reset": reset,
             "r2": _explained(sample, cases, alone, covariates_only, adjusted),
             "percentiles": bands,
-            "histogram": histogram(sample) if whole else (),
             "score_values": score_values(sample),
             "problems": tuple(problems),
         }

@@ -35,7 +35,7 @@ def quantitative_performance(sample: Sample) -> Performance:
         r_adjusted = fisher(partial, max(n - 2 - len(names), 1))
 
     predicted = sample.slope * sample.centred
-    pcs = np.empty((0, n)) if sample.baseline is None else sample.baseline
+    pcs = sample.baseline_pcs
     expected = predicted + (y - predicted).mean()
     with noting(problems, "calibration slope"):
         slope = linear(y, np.vstack([pcs, predicted]).T).estimate(-1)

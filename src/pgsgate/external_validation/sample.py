@@ -29,9 +29,6 @@ class Sample:
         taken = {k: v.take(rows, axis=-1) for k, v in arrays.items() if isinstance(v, np.ndarray)}
         return replace(self, **taken)
 
-    def in_score_order(self) -> "Sample":
-        return self.take(np.argsort(self.score))
-
     @cached_property
     def weights(self) -> np.ndarray | None:
         return self.sampling.weights(self.outcome)
@@ -49,6 +46,11 @@ class Sample:
     def one_slope(self) -> bool:
         return bool(self.slope.min() == self.slope.max())
 
+    @property
+    def baseline_pcs(self) -> np.ndarray:
+        """No rows, unless the score is PC-adjusted."""
+        return np.empty((0, len(self.score))) if self.baseline is None else self.baseline
+
     @cached_property
     def usable_covariates(self) -> list[int]:
         """Without those that add nothing in this group, such as sex among women."""
@@ -63,6 +65,7 @@ class Sample:
     def without_pcs(self, pcs: np.ndarray) -> "Sample":
         """The same people, with both scores replaced by their residuals on the PCs."""
         pcs = pcs[independent_columns(pcs.T)]
+        pcs -= np.reshape([np.average(pc, weights=self.weights) for pc in pcs], (-1, 1))
 
         def residual(values: np.ndarray) -> np.ndarray:
             left = values - linear(values, pcs.T, weights=self.weights).predict(pcs.T)
@@ -71,7 +74,7 @@ class Sample:
 
         other = None if self.other is None else residual(self.other)
         adjusted = replace(self, score=residual(self.score), other=other, risk=None, baseline=pcs)
-        return adjusted.in_score_order()
+        return adjusted.take(np.argsort(adjusted.score))
 
 
 SCORE = "the score"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pgsgate.core.performance import Band, Calibration, Performance, Quintile
-from pgsgate.external_validation.bands import PERCENTILES, band, counts_below, tails
+from pgsgate.external_validation.bands import PERCENTILES, band, tails
 from pgsgate.stats.calibration import RiskGroups
 from pgsgate.stats.sampling import Sampling
 
@@ -93,7 +93,8 @@ def _bands(
 ) -> tuple[Band, ...]:
     if not bands:
         return ()
-    below = counts_below(bands)
+    running = np.cumsum([classes(b) for b in bands], axis=0)
+    below = {b.upper: counts for b, counts in zip(bands, running, strict=True)}
     admitted = {upper for upper in priority if edges.admit(below[upper])}
     uppers = [b.upper for b in bands if b.upper in admitted]
     counts = np.diff([(0, 0), *(below[upper] for upper in uppers)], axis=0).tolist()

@@ -1,26 +1,47 @@
 """Predicted risks against what happened."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pgsgate.core.performance import ChiSquare, Estimate, Quintile
 from pgsgate.stats.intervals import ratio, wald
 from pgsgate.stats.quantiles import class_counts, sums
-from pgsgate.stats.rates import observed_risk
-from pgsgate.stats.regression import expit, logistic
+from pgsgate.stats.rates import Rates
+from pgsgate.stats.regression import expit, logit
 from pgsgate.stats.sampling import Sampling
 
 
+def solve_intercept(log_odds: np.ndarray, prevalence: float, weights: np.ndarray | None) -> float:
+    """What must be added to the log odds for mean risk to equal the prevalence.
+
+    Newton's method inside a bracket, so that there is an answer on any scale.
+    """
+    target = float(logit(prevalence))
+    low, high = target - log_odds.max(), target - log_odds.min()
+    shift = target - log_odds.mean()
+    for _ in range(200):
+        risk = expit(log_odds + shift)
+        excess = np.average(risk, weights=weights) - prevalence
+        step = excess / max(np.average(risk * (1 - risk), weights=weights), 1e-300)
+        if abs(step) < 1e-6:
+            return float(shift - step)
+        low, high = (low, shift) if excess > 0 else (shift, high)
+        shift = shift - step if low < shift - step < high else (low + high) / 2
+    return float(shift)
+
+
 def intercept(y: np.ndarray, log_odds: np.ndarray, sampling: Sampling) -> Estimate:
-    """What must be added to the log odds for mean risk to equal the prevalence."""
+    """Calibration in the large: the intercept of a regression with the log odds as its offset."""
     weights = sampling.weights(y)
-    fit = logistic(y, None, log_odds, weights)
+    shift = solve_intercept(log_odds, float(np.average(y, weights=weights)), weights)
+    risk = expit(log_odds + shift)
+    information = len(y) * max(np.average(risk * (1 - risk), weights=weights), 1e-100)
     if weights is None:
-        return fit.estimate(0)
-    risk = expit(log_odds + fit.coefficients[0])
-    influence = weights * (y - risk) / (weights * risk * (1 - risk)).sum()
-    return wald(fit.coefficients[0], sampling.standard_error(influence, np.array([1 - y, y])))
+        return wald(shift, information**-0.5)
+    influence = weights * (y - risk) / (information * weights.mean())
+    return wald(shift, sampling.standard_error(influence, np.array([1 - y, y])))
 
 
 def observed_over_expected(y: np.ndarray, risk: np.ndarray, sampling: Sampling) -> Estimate:
@@ -72,7 +93,7 @@ class RiskGroups:
         size = weight @ self.counts
         observed, expected = weight[1] * self.counts[1, group], size[group] * risk[group]
         if not observed:  # There is no logarithm; `se` is what it would be were the risks right.
-            high = observed_risk(self.counts[:, group], self.sampling).high / risk[group]
+            high = self._observed(group).high / risk[group]
             return Estimate(value=0, low=0, high=high, se=np.sqrt(weight[1] / expected))
         own, outcome = np.arange(len(risk)) == group, np.array([[0], [1]])
         information = size * risk * (1 - risk)
@@ -94,6 +115,13 @@ class RiskGroups:
         statistic = ((counts[1] - expected) ** 2 / (expected * (1 - risk))).sum()
         return ChiSquare(statistic=statistic, df=len(risk), p=chdtrc(len(risk), statistic))
 
+    @cached_property
+    def _rates(self) -> Rates:
+        return Rates(self.counts, self.sampling)
+
+    def _observed(self, group: int) -> Estimate:
+        return self._rates.risk(slice(group, group + 1))
+
     def _quintile(self, group: int, reset: bool) -> Quintile:
         counts, predicted = self.counts[:, group], self.predicted[group]
         if not counts.any():
@@ -105,7 +133,7 @@ class RiskGroups:
             n=counts.sum(),
             cases=counts[1],
             predicted=predicted,
-            observed=observed_risk(counts, self.sampling),
+            observed=self._observed(group),
             observed_over_expected=(
                 self.observed_over_expected(group, reset=reset) if testable else None
             ),

@@ -13,7 +13,7 @@ from pgsgate.core.errors import Refused
 from pgsgate.core.performance import Estimate
 from pgsgate.stats.intervals import student, wald
 
-_BLOCK = 8192  # people at a time, so that a Newton step's temporaries stay in cache
+_BLOCK = 16384  # people at a time, so that a Newton step's temporaries stay in cache
 _CONVERGED = 1e-7  # root-mean-square change in the log odds
 _CERTAIN = 1e-9  # p(1 − p) of people whose fitted risk is running off to 0 or 1
 _REDUNDANT = 1e-11  # share of a column's variance that the columns before it leave unexplained
@@ -114,7 +114,8 @@ def logistic(
     covariance = np.linalg.inv(information)
     if weights is not None:
         residual = y - expit(beta @ design.rows + (0 if offset is None else offset))
-        covariance = _sandwich(covariance, design.rows, weights * residual)
+        bread = np.linalg.inv(_score(beta, y, design.rows, offset, weights)[2])
+        covariance = _sandwich(bread, design.rows, weights * residual)
     return Fit(*design.original(beta, covariance), log_likelihood=height)
 
 

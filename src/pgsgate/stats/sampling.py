@@ -1,6 +1,7 @@
 """How people came to be in the sample, which decides their weights and every standard error."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Sampling:
     def case_control(self) -> bool:
         return self.prevalence is not None and self.cases > 0 and self.controls > 0
 
-    @property
+    @cached_property
     def class_weights(self) -> np.ndarray:
         """They average 1 over the sample."""
         if self.prevalence is None or not self.case_control:
@@ -34,8 +35,8 @@ class Sampling:
 
     def risk(self, controls: float, cases: float) -> float:
         """The population's risk, among people like these."""
-        well, ill = self.class_weights * (controls, cases)
-        return float(ill / (well + ill))
+        well, ill = self.class_weights.tolist()
+        return float(ill * cases / (well * controls + ill * cases))
 
     def standard_error(self, influence: np.ndarray, counts: np.ndarray, extra: float = 0) -> float:
         """Of a statistic to which each of `counts[class, cell]` people adds `influence[...]`.

@@ -52,6 +52,7 @@ def evaluate(
     missing: Names | None = None,
     age: str = "age",
     id: str | None = None,
+    threads: int | None = None,
 ) -> Evaluated:
     """Evaluate the column `score` of a table against its column `outcome`.
 
@@ -88,6 +89,7 @@ def evaluate(
         risk=read.risk,
         other=read.other,
         prevalence=prevalence,
+        threads=threads,
     )
     return Evaluated(
         table=Path(table),
