@@ -42,7 +42,7 @@ def cached_score(text: str, build: Build | None) -> Path | None:
         return None
     if score_path(score, build).is_file():
         return score_path(score, build)
-    held = [b for b in ("GRCh37", "GRCh38") if score_path(score, b).is_file()]  # type: ignore[arg-type]
+    held = [b for b in ("GRCh37", "GRCh38") if score_path(score, b).is_file()]
     fetch = f"`pgsgate fetch {score}{f' --build {build}' if build else ''}`"
     raise InputError(
         f"{score} is neither a file nor in the cache{f' for {build}' if build else ''}.",

@@ -1,12 +1,16 @@
 """A text file, plain or compressed, in blocks of whole lines and within safe limits."""
 
+import gzip
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath, whole_file
 
 MAX_LINE = 16 << 20
 # Real tables shrink 3 to 100 times. Below the floor, no ratio can do harm.
@@ -58,6 +62,20 @@ def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[s
         raise InputError(
             f"It is damaged or cut off: {error}.", remedy="Copy or download it again.", file=path
         ) from error
+
+
+@contextmanager
+def whole_output(path: StrPath) -> Iterator[Any]:
+    """A binary file that is compressed by its suffix, and appears whole or not at all."""
+    with whole_file(path) as scratch:
+        if scratch.suffix != ".gz":
+            with pa.output_stream(scratch) as file:
+                yield file
+            return
+        # Arrow's gzip is fixed at level 9, which is many times slower. With no name or time in
+        # it, the same content gives the same file.
+        with scratch.open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, mtime=0) as file:
+            yield file
 
 
 def refuse_bomb(path: Path, expanded: int, stored: int) -> None:

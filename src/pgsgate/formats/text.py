@@ -78,6 +78,9 @@ class TextFile:
         line, rows, counted = self.header_line + 1, 0, False
         for block in text_blocks(self.path, skip=self.header_line):
             count = block.count("\n")
+            if block.isspace():
+                line += count
+                continue
             if self.delimiter == " ":
                 block = _single_spaced(block)
             part, uneven = self._parse_even(block, wanted, count), dict[int, int]()
@@ -239,10 +242,10 @@ def _delimiter(line: str) -> str:
 def _split(line: str, delimiter: str) -> list[str]:
     line = " ".join(line.split()) if delimiter == " " else line
     try:
-        first, *rest = next(csv.reader([line], delimiter=delimiter)) or [""]
+        cells = next(csv.reader([line], delimiter=delimiter))
     except csv.Error:
         return [""]
-    return [cell.strip() for cell in (first.strip().removeprefix("#"), *rest)]
+    return [cell.strip().removeprefix("#").strip() for cell in cells]
 
 
 def _single_spaced(block: str) -> str:

@@ -68,18 +68,17 @@ class RoleCells:
             self.reject(code, role, unreadable, "is not a number")
         return values
 
-    def positions(self, role: str) -> np.ndarray:
-        """0 where there is none."""
+    def positions(self, role: str) -> tuple[np.ndarray, np.ndarray]:
+        """0 where there is none, and the mask of the cells that are not positions."""
         if role not in self:
-            return np.zeros(len(self), np.int64)
+            return np.zeros(len(self), np.int64), np.zeros(len(self), bool)
         if pa.types.is_floating(self.cells[role].type):
             values = self.cells[role].to_numpy()
             wrong = (np.floor(values) != values) & ~np.isnan(values)
         else:
             values, wrong = numbers.integers(self.cells[role])
         wrong = wrong | (values < 0) | (values > 2**53)
-        self.reject("position", role, wrong, "is not a position")
-        return np.where(wrong | np.isnan(values), 0, values).astype(np.int64)
+        return np.where(wrong | np.isnan(values), 0, values).astype(np.int64), wrong
 
     def _text(self, role: str) -> pa.ChunkedArray:
         if role not in self:
@@ -99,6 +98,10 @@ def by_label(labels: pd.Categorical, function: Callable[[str], object]) -> np.nd
     """`function` of each row's label, called once for each distinct label."""
     values = np.array([function(label) for label in [*labels.categories.tolist(), ""]])
     return values[labels.codes]
+
+
+def same_label(one: pd.Categorical, another: pd.Categorical) -> np.ndarray:
+    return another.categories.get_indexer(one.categories)[one.codes] == another.codes
 
 
 def choose(mask: np.ndarray, chosen: pd.Categorical, otherwise: pd.Categorical) -> pd.Categorical:

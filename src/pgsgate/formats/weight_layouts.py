@@ -19,12 +19,13 @@ ROLES = {
     "weight_1": "dosage_1_weight weight_1",
     "weight_2": "dosage_2_weight weight_2",
     "frequency": "allelefrequency_effect effect_allele_frequency eaf",
-    "dominant": "is_dominant",
-    "recessive": "is_recessive",
+    "dominant": "is_dominant dominant",
+    "recessive": "is_recessive recessive",
     "effect_type": "effect_type",
     "haplotype": "is_haplotype",
     "diplotype": "is_diplotype",
     "interaction": "is_interaction",
+    "criteria": "inclusion_criteria",
     "unscorable": "unscorable",
     "accession": "accession",
     "other_id": "variant_id",
@@ -104,12 +105,12 @@ LAYOUTS = (
 )
 
 _CELLS = {
-    "chrom": r"(chr)?(\d\d?|X)",
+    "chrom": r"(chr)?(\d[\d.,e+]*|X)",
     "id": r"\S*[a-z:]\S*",
-    "position": r"\d+",
+    "position": r"\d[\d.,e+\s]*",
     "effect_allele": "[ACGT]+",
     "other_allele": "[ACGT]+",
-    "weight": r"[-+\d.,e]+|nan|-?inf",
+    "weight": r"[-−+\d.,e]*|nan?|-?inf",
 }
 
 # Files with no header, known by the shape of their first row.

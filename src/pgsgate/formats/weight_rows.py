@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pgsgate.core.genome import chromosome_number
 from pgsgate.core.weights import COLUMNS, GENOTYPE_WEIGHTS
-from pgsgate.formats.weight_cells import RoleCells, by_label, choose, relabelled
+from pgsgate.formats.weight_cells import RoleCells, by_label, choose, relabelled, same_label
 from pgsgate.formats.weight_values import read_values
 
 # Alt, patch and unplaced contigs, as UCSC, GenBank and Ensembl name them.
@@ -28,21 +28,20 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
     if pc.any(pc.starts_with(ids, "R")).as_py():
         ids = pc.replace_substring_regex(ids, r"^R[Ss](\d+)$", r"rs\1")
     effect, other = _alleles(cells)
+    reasons = _not_one_variant(cells, effect, other)
+    # Such a row may list several places, as in 1;6.
+    excused = np.logical_or.reduce(list(reasons.values()))
     names = cells.labels("chrom", _chromosome_name)
     chrom = by_label(names, chromosome_number).astype(np.int8)
     contig = by_label(names, lambda name: bool(_CONTIG.fullmatch(name)))
-    unknown = (chrom == 0) & ~contig & np.asarray(names != "")
-    cells.reject("chromosome", "chrom", unknown, "is not a chromosome")
-    position = np.where(chrom == 0, 0, cells.positions("position"))
-
-    named = by_label(effect, lambda allele: bool(_NAMED_ALLELE.fullmatch(allele)))
-    # UK Biobank's imputed HLA alleles are Present or Not.
-    presence = ((effect == "P") & (other == "N")) | ((effect == "N") & (other == "P"))
-    nowhere = position == 0
-    reasons = {
-        "interaction": cells.flag("interaction"),
-        "diplotype": cells.flag("diplotype"),
-        "haplotype": cells.flag("haplotype") | named | presence,
+    unknown = (chrom == 0) & ~contig & (names != "")
+    cells.reject("chromosome", "chrom", unknown & ~excused, "is not a chromosome")
+    position, unreadable = cells.positions("position")
+    cells.reject("position", "position", unreadable & ~excused, "is not a position")
+    position[chrom == 0] = 0
+    nowhere = (position == 0) & ~unknown & ~unreadable
+    reasons |= {
+        "inclusion criteria": cells.labels("criteria") != "",
         "alt contig": contig,
         "not harmonized": nowhere & harmonized,
         "no position or rsID": nowhere & (pc.binary_length(ids).to_numpy() == 0),
@@ -68,6 +67,19 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
     return pd.DataFrame({name: columns[name] for name in COLUMNS}, copy=False)
 
 
+def _not_one_variant(
+    cells: RoleCells, effect: pd.Categorical, other: pd.Categorical
+) -> dict[str, np.ndarray]:
+    named = by_label(effect, lambda allele: bool(_NAMED_ALLELE.fullmatch(allele)))
+    # UK Biobank's imputed HLA alleles are Present or Not.
+    presence = ((effect == "P") & (other == "N")) | ((effect == "N") & (other == "P"))
+    return {
+        "interaction": cells.flag("interaction"),
+        "diplotype": cells.flag("diplotype"),
+        "haplotype": cells.flag("haplotype") | named | presence,
+    }
+
+
 def _used(labels: pd.Categorical) -> pd.Categorical:
     used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
     return labels.set_categories(labels.categories[used])
@@ -75,7 +87,9 @@ def _used(labels: pd.Categorical) -> pd.Categorical:
 
 def _chromosome_name(text: str) -> str:
     """A column with gaps comes out of pandas as 1.0, and PLINK writes 0 for "unknown"."""
-    name = re.sub(r"[.,]0+$", "", text.lower())
+    name = text.lower()
+    if re.fullmatch(r"\d+([.,]\d+)?(e\+?\d\d?)?", name):
+        name = f"{float(name.replace(',', '.')):g}"
     return "" if name == "0" else name
 
 
@@ -91,10 +105,8 @@ def _alleles(cells: RoleCells) -> tuple[pd.Categorical, pd.Categorical]:
     else:
         other = cells.labels("ref", _other_allele)
         if "alt" in cells:
-            is_ref = other.categories.get_indexer(effect.categories)[effect.codes] == other.codes
-            other = choose(is_ref, cells.labels("alt", _other_allele), other)
+            other = choose(same_label(effect, other), cells.labels("alt", _other_allele), other)
     if "hm_other_allele" in cells:
         inferred = cells.labels("hm_other_allele", _other_allele)
-        differs = inferred.categories.get_indexer(effect.categories)[effect.codes] != inferred.codes
-        other = choose((other == "") & differs, inferred, other)
+        other = choose((other == "") & ~same_label(effect, inferred), inferred, other)
     return effect, other

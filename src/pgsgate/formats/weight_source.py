@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pgsgate.core.errors import InputError
 from pgsgate.formats.stream import first_bytes
 from pgsgate.formats.text import Cells, TextFile, open_text
 from pgsgate.formats.weight_columns import Asked, Columns, resolve
@@ -12,7 +13,16 @@ from pgsgate.formats.weight_header import Header, parse_header
 from pgsgate.formats.weight_layouts import HEADERLESS, is_known, normal
 
 MAX_ROWS = 50_000_000
-_NEEDED = {"effect_allele", "weight"}  # no row may end before these
+# Editors strip the tabs that end a line. A row may end before these, and before unused columns.
+_MAY_BE_CUT = {
+    "hm_id",
+    "hm_chrom",
+    "hm_position",
+    "hm_other_allele",
+    "criteria",
+    "other_id",
+    "unscorable",
+}
 
 
 @dataclass(frozen=True)
@@ -41,9 +51,8 @@ def open_source(path: Path, asked: Asked) -> Source:
     columns = resolve(text.names, asked, path, text.header_line)
     if layout:
         columns = Columns(layout, columns.roles, columns.scores)
-    # Editors strip the tabs that end a line, and the Catalog's optional columns come last.
-    weights = [*columns.scores[:1], *(c for role, c in columns.roles.items() if role in _NEEDED)]
-    needed = max(map(text.names.index, weights)) + 1
+    used = [*columns.scores[:1], *(c for r, c in columns.roles.items() if r not in _MAY_BE_CUT)]
+    needed = max(map(text.names.index, used)) + 1
     may_lack = len(text.names) - needed if text.delimiter == "\t" else 0
     return Source(
         parse_header(text.preamble),
@@ -62,12 +71,25 @@ def _without_header(text: TextFile, asked: Asked) -> tuple[str | None, TextFile]
     numbers = [name for role, names in asked.items() for name in names if role != "score"]
     if numbers and all(map(str.isdecimal, numbers)):
         if any(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.I) for cell in first):
-            return None, text.without_header([str(n + 1) for n in range(len(first))])
+            return None, _named(text, [str(n + 1) for n in range(len(first))])
         return None, text
     for layout, cells in HEADERLESS:
         if len(cells) == len(first) and all(
             re.fullmatch(pattern, cell, re.I)
             for pattern, cell in zip(cells.values(), first, strict=True)
         ):
-            return layout, text.without_header(list(cells))
+            return layout, _named(text, list(cells))
     return None, text
+
+
+def _named(text: TextFile, names: list[str]) -> TextFile:
+    # With no header to mark the start, a misshapen first row could pass for a title.
+    for line, above in enumerate(text.preamble, 1):
+        if not above.startswith("#") and re.search(r"\d.*\b[ACGT]+\b", above):
+            raise InputError(
+                f"The row does not have the {len(names)} cells of those below it.",
+                remedy="Correct it or, if it is a title, begin it with #.",
+                file=text.path,
+                line=line,
+            )
+    return text.without_header(names)

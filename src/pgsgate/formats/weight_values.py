@@ -1,5 +1,7 @@
 """Weights as files give them: additive, ratios, dominant, recessive, or one for each genotype."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pgsgate.core.weights import GENOTYPE_WEIGHTS
@@ -7,7 +9,7 @@ from pgsgate.formats.weight_cells import RoleCells, by_label
 
 _ADDITIVE, _DOMINANT, _RECESSIVE = range(3)
 _EFFECT_TYPES = {
-    **dict.fromkeys(["", "additive", "add", "nonadditive"], _ADDITIVE),
+    **dict.fromkeys(["", "additive", "add"], _ADDITIVE),
     **dict.fromkeys(["dominant", "is_dominant", "dom"], _DOMINANT),
     **dict.fromkeys(["recessive", "is_recessive", "rec"], _RECESSIVE),
 }
@@ -20,7 +22,7 @@ def effect_type(label: str) -> int:
 
 def read_values(cells: RoleCells) -> tuple[np.ndarray, list[np.ndarray]]:
     """The weight of each copy, and those of 0, 1 and 2 copies. Each row has one or the other."""
-    weight = cells.decimals("weight", "weight") if "ratio" not in cells else _with_ratios(cells)
+    weight = _weights(cells)
     by_genotype = [cells.decimals(role, "weight") for role in GENOTYPE_WEIGHTS]
     dominant, recessive = _inheritance(cells)
     given = ~np.logical_and.reduce([np.isnan(values) for values in by_genotype])
@@ -48,25 +50,38 @@ def _inheritance(cells: RoleCells) -> tuple[np.ndarray, np.ndarray]:
     return dominant, recessive
 
 
-def _with_ratios(cells: RoleCells) -> np.ndarray:
-    """The logarithm of the ratios, or the file's own weights once they are held against it."""
-    code = "ratio-mismatch" if "weight" in cells else "weight"
-    ratio = cells.decimals("ratio", code)
-    cells.reject(code, "ratio", ratio <= 0, "is not a ratio, which is above zero")
-    logged = np.log(np.where(ratio > 0, ratio, np.nan))
-    if "weight" not in cells:
+def _weights(cells: RoleCells) -> np.ndarray:
+    if "ratio" in cells and "weight" not in cells:
         cells.findings.columns["weight"] = cells.findings.columns["ratio"]
-        cells.reject(code, "ratio", ~np.isfinite(logged), "is not a finite number")
-        if (ratio > 0).sum() >= 3 and (median := np.nanmedian(ratio)) < 0.5:
-            problem = f"These ratios have a median of {median:.2g}, and look like logarithms."
-            cells.findings.add("weight-type", problem, column="ratio")
-        return np.where(np.isfinite(logged), logged, 0.0)
+        return _logged(replace(cells, cells={"weight": cells.cells["ratio"]}))
     weight = cells.decimals("weight", "weight")
+    if "ratio" in cells:
+        _compare_with_ratios(cells, weight)
+    return weight
+
+
+def _ratios(cells: RoleCells, role: str, code: str) -> np.ndarray:
+    ratio = cells.decimals(role, code)
+    cells.reject(code, role, ratio <= 0, "is not a ratio, which is above zero")
+    return np.where(ratio > 0, ratio, np.nan)
+
+
+def _logged(cells: RoleCells) -> np.ndarray:
+    ratio = _ratios(cells, "weight", "weight")
+    if (ratio > 0).sum() >= 3 and (median := np.nanmedian(ratio)) < 0.5:
+        problem = f"These ratios have a median of {median:.2g}, and look like logarithms."
+        cells.findings.add("weight-type", problem, column="weight")
+    return np.log(ratio)
+
+
+def _compare_with_ratios(cells: RoleCells, weight: np.ndarray) -> None:
+    ratio = _ratios(cells, "ratio", "ratio-mismatch")
+    logged = np.log(ratio)
     with np.errstate(all="ignore"):
         slack = _rounding(ratio) / ratio + _rounding(weight) + 0.001 + 0.01 * np.abs(logged)
         differs = np.isfinite(weight) & (np.abs(weight - logged) > slack)
     cells.findings.add_rows(
-        code,
+        "ratio-mismatch",
         "weight",
         differs,
         lambda row: (
@@ -74,7 +89,6 @@ def _with_ratios(cells: RoleCells) -> np.ndarray:
             f"{cells.findings.columns['ratio']} {ratio[row]:g} is {logged[row]:.4g}."
         ),
     )
-    return weight
 
 
 def _rounding(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgsgate.core.errors import Refused
-from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.files import StrPath
 from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
+from pgsgate.formats.stream import whole_output
 from pgsgate.formats.weight_layouts import CATALOG_ID
 
 # Header keys that still hold of the rows as they are written.
@@ -29,7 +29,6 @@ _KEPT = (
 )
 _FLAGGED = ("haplotype", "diplotype", "interaction")
 _CHROMOSOMES = pa.array([CHROMOSOME_NAMES.get(n, "") for n in range(max(CHROMOSOME_NAMES) + 1)])
-_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 _BATCH = 1 << 18
 
 
@@ -79,7 +78,7 @@ def write_catalog(table: WeightTable, path: StrPath, **more_header: str) -> None
     }
     if per_dosage.any():
         filled |= {name: column for name, column in columns.items() if name.startswith("dosage")}
-    _write(Path(path), [*lines, "\t".join(filled)], filled.values())
+    _write(path, [*lines, "\t".join(filled)], filled.values())
 
 
 def write_plink2(table: WeightTable, path: StrPath) -> Plink2Usage:
@@ -98,7 +97,7 @@ def write_plink2(table: WeightTable, path: StrPath) -> Plink2Usage:
         )
     ids, naming = _plink2_ids(rows, table)
     columns = [ids, _text(rows["effect_allele"]), _numbers(rows["weight"].to_numpy(), True)]
-    _write(Path(path), ["ID\teffect_allele\tweight"], columns)
+    _write(path, ["ID\teffect_allele\tweight"], columns)
     score = ("--score", str(path), "1", "2", "3", "header", "cols=+scoresums")
     return Plink2Usage((*naming, *score), len(table) - len(rows))
 
@@ -154,12 +153,9 @@ def _flags(flags: np.ndarray) -> pa.Array:
     return pc.if_else(flags, "True", "False") if flags.any() else pa.repeat("", len(flags))
 
 
-def _write(path: Path, head: list[str], columns: Iterable[pa.Array]) -> None:
+def _write(path: StrPath, head: list[str], columns: Iterable[pa.Array]) -> None:
     columns = list(columns)
-    with (
-        whole_file(path) as scratch,
-        pa.output_stream(scratch, compression=_COMPRESSIONS.get(path.suffix)) as file,
-    ):
+    with whole_output(path) as file:
         file.write("".join(f"{line}\n" for line in head).encode())
         for start in range(0, len(columns[0]), _BATCH):
             lines = pc.binary_join_element_wise(*(c[start : start + _BATCH] for c in columns), "\t")

@@ -18,6 +18,7 @@ from pgsgate.formats.text import Cells
 from pgsgate.formats.weight_cells import RoleCells, by_label
 from pgsgate.formats.weight_columns import Asked, ColumnNames, parse_columns
 from pgsgate.formats.weight_header import Positions, choose_positions
+from pgsgate.formats.weight_layouts import normal
 from pgsgate.formats.weight_rows import read_rows
 from pgsgate.formats.weight_source import Source, open_source
 from pgsgate.formats.weight_values import effect_type
@@ -57,14 +58,15 @@ def read_weights(
         if unused:
             notes.append(f"Not taken for scores: {', '.join(unused)}.")
 
+    covariates = _covariate_rows(_select(source, cells, roles, None, path))
+    if covariates.any():
+        notes.append(f"{covariates.sum():,} rows test a covariate, and are left out.")
+
     readings = []
     for name, weight, rows in _scores(path, source, cells, asked.get("score", [])):
         own = roles | ({"weight": weight} if weight else {})
-        if "test" in own and len(cells):
-            variants = by_label(_select(source, cells, own, None, path).labels("test"), effect_type)
-            if (variants < 0).any():
-                notes.append(f"{(variants < 0).sum():,} rows test a covariate, and are left out.")
-                rows = (variants >= 0) if rows is None else rows & (variants >= 0)
+        if covariates.any():
+            rows = ~covariates if rows is None else rows & ~covariates
         selected = _select(source, cells, own, rows, path)
         _check_file(source, cells, positions, selected.findings)
         if len(selected):
@@ -80,14 +82,19 @@ def read_weights(
 def _locate(source: Source, asked: Asked, build: Build | None) -> tuple[dict[str, str], Positions]:
     """The roles, with only one set of positions left among them."""
     roles = dict(source.columns.roles)
+    if named_harmonized := normal(roles.get("position", "")) == "hm_pos":
+        roles["hm_position"] = roles.pop("position")
+        if "chrom" in roles:
+            roles.setdefault("hm_chrom", roles.pop("chrom"))
     positions = choose_positions(
         source.header,
         build,
         original={"chrom", "position"} <= set(roles),
-        harmonized=set(_HARMONIZED) <= set(roles) and "position" not in asked,
+        harmonized=set(_HARMONIZED) <= set(roles) and (named_harmonized or "position" not in asked),
     )
     if positions.harmonized:
-        return {_HARMONIZED.get(r, r): name for r, name in roles.items()}, positions
+        own = {role: roles.pop(harmonized) for harmonized, role in _HARMONIZED.items()}
+        return roles | own, positions
     return {role: name for role, name in roles.items() if not role.startswith("hm_")}, positions
 
 
@@ -123,6 +130,14 @@ def _scores(
             yield name, None, pc.equal(cells[accession].cast(pa.string()), name).to_numpy()
         else:
             yield name or path.name, None, None
+
+
+def _covariate_rows(cells: RoleCells) -> np.ndarray:
+    """An association program follows each variant's own test with one for each covariate."""
+    if not {"test", "id"} <= set(cells.cells) or not len(cells):
+        return np.zeros(len(cells), bool)
+    own = by_label(cells.labels("test"), effect_type) >= 0
+    return ~own & pc.is_in(cells.text("id"), cells.text("id").filter(own)).to_numpy()
 
 
 def _has_weight(column: pa.ChunkedArray) -> np.ndarray | None:

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from pgsgate.core.faults import DROP_FREQUENCIES, KINDS, SKIP_ROWS, Fault, Findings, quoted
+from pgsgate.core.faults import DROP_FREQUENCIES, KINDS, SKIP_ROWS, Fault, Findings
 from pgsgate.core.weights import WeightTable
 from pgsgate.formats.weight_cells import choose, relabelled
-from pgsgate.formats.weight_layouts import CATALOG_ID
 from pgsgate.validators.artifact_duplicates import check_duplicates
+from pgsgate.validators.artifact_ids import check_located, check_rsids
 from pgsgate.validators.artifact_rules import rules, scorable
 from pgsgate.validators.artifact_scale import check_scale
 from pgsgate.validators.reference import Reference
@@ -48,7 +46,8 @@ def inspect(
     `pandera=False` applies the same rules without its import, which takes as long as scoring a
     cohort. It is for tables straight from the reader, whose columns are right by construction.
     """
-    rows, to_apply, notes = table.rows, rules(table.build), []
+    rows, to_apply = table.rows, rules(table.build)
+    notes: list[str] = []
     if not len(rows):
         findings.add("no-rows", "It has no rows of weights.")
         return Inspection(table, findings.faults(), notes)
@@ -68,7 +67,8 @@ def inspect(
             lambda row, problem=rule.problem: problem(rows.iloc[row]),  # type: ignore[misc]
         )
     check_scale(table, findings)
-    _check_locations(table, findings)
+    check_located(rows, findings)
+    check_rsids(table, findings)
     skipping = [code for code, kind in KINDS.items() if kind.waiver == SKIP_ROWS]
     usable = scorable(rows) & ~findings.rows_with(*skipping)
     duplicated = check_duplicates(rows, usable, findings)
@@ -76,35 +76,6 @@ def inspect(
         notes.append(check_reference(table, usable, reference, findings))
     faults = findings.faults(allow)
     return Inspection(_waive(table, faults, findings, duplicated), faults, notes)
-
-
-def _check_locations(table: WeightTable, findings: Findings) -> None:
-    rows = table.rows
-    placed = (rows["position"].to_numpy() > 0) & (rows["chrom"].to_numpy() > 0)
-    nameless = not placed.any() and (rows["rsid"] == "").all()
-    reasons = set(rows["unscorable"].unique()) if not placed.any() else set()
-    # A score made of haplotypes alone is sound, though no cohort will cover it.
-    if (nameless and not reasons <= {"haplotype", "diplotype", "interaction"}) or (
-        reasons == {"not harmonized"}
-    ):
-        findings.add("no-location", "No row has a position or an rsID that can be used.")
-    if "format_version" in table.header and findings.columns.get("id", "").lower() == "rsid":
-        ids = pa.chunked_array(pa.array(rows["rsid"]))
-        is_rs = pc.and_(pc.starts_with(ids, "rs"), pc.ascii_is_decimal(_after_two(ids))).to_numpy()
-        # A column of other names altogether is the author's choice; a few among rsIDs are slips.
-        if is_rs.mean() > 0.5 and not is_rs.all():
-            odd = np.zeros(len(rows), bool)
-            odd[~is_rs] = ~pc.match_substring_regex(ids.filter(~is_rs), CATALOG_ID).to_numpy()
-            findings.add_rows(
-                "rsid",
-                "id",
-                odd & scorable(rows),
-                lambda row: f"{quoted(ids[row].as_py())} is not an rsID.",
-            )
-
-
-def _after_two(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.binary_replace_slice(text, 0, 2, "")
 
 
 def _waive(

@@ -11,7 +11,7 @@ from pgsgate.core.faults import quoted
 from pgsgate.core.genome import CHROMOSOME_NAMES, MT, Build
 from pgsgate.core.lengths import LENGTHS
 from pgsgate.core.weights import GENOTYPE_WEIGHTS
-from pgsgate.formats.weight_cells import by_label
+from pgsgate.formats.weight_cells import by_label, same_label
 
 # Squares and sums of anything larger overflow.
 _LARGEST_WEIGHT = 1e100
@@ -114,5 +114,4 @@ def _allele_rule(column: str) -> Rule:
 
 def _identical(rows: pd.DataFrame) -> np.ndarray:
     effect, other = rows["effect_allele"].array, rows["other_allele"].array
-    same = other.categories.get_indexer(effect.categories)[effect.codes] == other.codes
-    return same & by_label(other, bool) & scorable(rows)
+    return same_label(effect, other) & by_label(other, bool) & scorable(rows)

@@ -14,8 +14,8 @@ def check_scale(table: WeightTable, findings: Findings) -> None:
     rows = table.rows
     weight = rows["weight"].to_numpy()
     if np.isnan(weight).any():
-        none, one, two = table.genotype_weights().T
         with np.errstate(invalid="ignore", over="ignore"):
+            none, one, two = table.genotype_weights().T
             weight = np.where(np.isnan(weight), np.where(two == none, one, two) - none, weight)
     weight = weight[np.isfinite(weight)]
     if not len(weight):

@@ -80,9 +80,13 @@ class Reference:
             title = self._map[self._map.rfind(b">", 0, sequence.offset) + 1 : sequence.offset]
             end = int(sequence.offsets(sequence.length - 1)) + 1
             fits = title.split()[:1] == [name.encode()] and title.find(b"\n") == len(title) - 1
-            if not fits or end > len(self._map) or self._map[end : end + 1].strip():
+            first_end = sequence.offset + min(sequence.line_bases, sequence.length)
+            if not (fits and self._ends_line(first_end) and self._ends_line(end)):
                 raise stale
             yield chrom, sequence
+
+    def _ends_line(self, end: int) -> bool:
+        return self._map[end - 1 : end].isalpha() and not self._map[end : end + 1].strip()
 
     def _scan(self) -> Iterator[tuple[int, _Sequence]]:
         data, start = self._map, 0

@@ -12,7 +12,7 @@ from pgsgate.core.weights import WeightTable
 from pgsgate.formats.weight_columns import ColumnNames, parse_columns
 from pgsgate.formats.weights import Reading
 from pgsgate.validators.artifact import inspect
-from pgsgate.validators.artifact_rules import is_number_coded
+from pgsgate.validators.artifact_rules import is_number_coded, scorable
 from pgsgate.validators.reference import Reference
 from pgsgate.workflows.sources import lacks_build, read_source
 
@@ -88,16 +88,18 @@ def _checked(reading: Reading, allow: tuple[str, ...], genome: Reference | None)
     waived = (*allow, *reading.table.waived)
     found = inspect(reading.table, reading.findings, allow=waived, reference=genome)
     table, notes = found.table, [*reading.notes, *found.notes]
+    ok = all(fault.waived for fault in found.faults)
     if "positions_from" in table.header:
         notes.append(f"Positions are the harmonized ones, in {table.header['positions_from']}.")
     if lacks_build(table) and not any(fault.code == "build" for fault in found.faults):
         notes.append("No build is stated: scoring or registering it will need --build.")
+    if ok and (by_id := (scorable(table.rows) & (table.rows["position"] == 0)).sum()):
+        notes.append(f"Matched by ID, for want of a position: {by_id:,} of {len(table):,} rows.")
     if is_number_coded(table.rows):
         notes.append("Alleles are numbers, which match only genotypes that are coded the same way.")
     if "license" in table.header:
         notes.append(f"License: {table.header['license']}")
     aside = table.rows.loc[table.rows["unscorable"] != "", ["unscorable", "line"]]
-    ok = all(fault.waived for fault in found.faults)
     return CheckedScore(
         file=table.source,
         name=table.name,

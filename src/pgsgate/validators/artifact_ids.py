@@ -1,0 +1,42 @@
+"""Whether the rows say which variants they are."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pgsgate.core.faults import Findings, quoted
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.weight_layouts import CATALOG_ID
+from pgsgate.validators.artifact_rules import scorable
+
+# A score made of these alone is sound, though no cohort's genotypes will cover it.
+_PLACELESS = {"haplotype", "diplotype", "interaction"}
+
+
+def check_located(rows: pd.DataFrame, findings: Findings) -> None:
+    """Some rows with no place count against coverage. A table with none at all is at fault."""
+    placed = (rows["position"].to_numpy() > 0) & (rows["chrom"].to_numpy() > 0)
+    if placed.any() or findings.rows_with("chromosome", "position").any():
+        return
+    named = (rows["rsid"] != "").to_numpy() & scorable(rows)
+    if not named.any() and not set(rows["unscorable"].unique()) <= _PLACELESS:
+        findings.add("no-location", "No row has a position or an rsID that can be used.")
+
+
+def check_rsids(table: WeightTable, findings: Findings) -> None:
+    """In a Catalog file. A column of other names is a choice; a few among rsIDs are slips."""
+    if "format_version" not in table.header or findings.columns.get("id", "").lower() != "rsid":
+        return
+    ids = pa.table({"rsid": table.rows["rsid"]})["rsid"]
+    # Several times faster than a regular expression.
+    is_rs = pc.and_(pc.starts_with(ids, "rs"), pc.ascii_is_decimal(pc.ascii_ltrim(ids, "rs")))
+    odd = ~is_rs.to_numpy()
+    if 0 < odd.sum() < len(odd) / 2:
+        odd[np.flatnonzero(odd)] = ~pc.match_substring_regex(ids.filter(odd), CATALOG_ID).to_numpy()
+        findings.add_rows(
+            "rsid",
+            "id",
+            odd & scorable(table.rows),
+            lambda row: f"{quoted(ids[row].as_py())} is not an rsID.",
+        )

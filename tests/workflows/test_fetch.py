@@ -1,0 +1,124 @@
+"""Against a server on the loopback interface, which stands in for both hosts."""
+
+import gzip
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import pgsgate
+from pgsgate.core.errors import InputError
+from pgsgate.formats.cache import cache_folder, cached_chain
+from pgsgate.workflows import fetch as fetching
+from pgsgate.workflows.sources import load_one
+from tests.weight_files import write
+
+SCORE = "/PGS000009/ScoringFiles/PGS000009.txt.gz"
+HARMONIZED = "/PGS000009/ScoringFiles/Harmonized/PGS000009_hmPOS_GRCh38.txt.gz"
+CHAIN = "/GRCh37_to_GRCh38.chain.gz"
+CHAIN_BYTES = gzip.compress(b"chain 1 1 100 + 0 100 1 100 + 0 100 1\n100\n\n")
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        body, trouble = self.server.files.get(self.path), self.server.trouble.get(self.path)
+        if body is None or trouble == "error":
+            self.send_error(503 if trouble else 404)
+            return
+        self.send_response(200)
+        if trouble != "cut, no length":
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[:-5] if trouble else body)
+        if trouble == "stall":
+            self.server.finished.wait(10)
+
+    def log_message(self, *_args):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.trouble, server.asked = {CHAIN: CHAIN_BYTES}, {}, []
+        server.finished = threading.Event()
+        for path, build in [(SCORE, "GRCh37"), (HARMONIZED, "GRCh38")]:
+            body = gzip.compress(write(genome_build=build).read_bytes())
+            server.files[path] = body
+            server.files[f"{path}.md5"] = f"{hashlib.md5(body).hexdigest()}  name\n".encode()
+        monkeypatch.setenv("no_proxy", "*")
+        for name in ("PGSGATE_CATALOG_URL", "PGSGATE_ENSEMBL_URL"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_port}/")
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.finished.set()
+        server.shutdown()
+
+
+def cached_files():
+    return [path for path in cache_folder().rglob("*") if path.is_file()]
+
+
+def test_later_commands_find_what_was_fetched(run, server):
+    assert cached_chain() is None
+    with pytest.raises(InputError, match="pgsgate fetch PGS000009"):
+        load_one("PGS000009")
+    done = run("fetch", "pgs000009", "chain", "--json")
+    assert json.loads(done.stdout)["files"][1]["sha256"] == hashlib.sha256(CHAIN_BYTES).hexdigest()
+    assert cached_chain().read_bytes() == CHAIN_BYTES
+    assert run("check", "PGS000009").exit_code == 0
+    assert "Fetched" in run("fetch", "PGS000009", "--build", "hg38").stdout
+    assert [load_one("PGS000009", build=b).build for b in (None, "GRCh38")] == ["GRCh37", "GRCh38"]
+
+
+def test_the_cache_is_reused_unless_it_is_damaged_or_refreshed(server):
+    files = pgsgate.fetch(["PGS000009", "chain"]).files
+    server.asked.clear()
+    assert [file.url for file in pgsgate.fetch(["PGS000009", "chain"]).files] == [None, None]
+    assert server.asked == []
+    for file in files:
+        file.path.write_bytes(file.path.read_bytes()[:-4])
+    assert pgsgate.fetch(["PGS000009", "chain"]).files == files
+    assert pgsgate.fetch(["PGS000009", "chain"], refresh=True).files == files
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "trouble", "message"),
+    [
+        ("PGS000009", SCORE, "cut", "cut off after"),
+        ("PGS000009", SCORE, "cut, no length", "Its MD5 is"),
+        ("PGS000009", SCORE, "stall", "Timed out"),
+        ("PGS000009", f"{SCORE}.md5", "error", "503"),
+        ("PGS000008", None, None, "no such file"),
+        ("chain", CHAIN, "cut, no length", "not a whole chain"),
+    ],
+)
+def test_a_failed_download_leaves_nothing(server, name, path, trouble, message):
+    server.trouble[path] = trouble
+    with pytest.raises(InputError, match=message):
+        pgsgate.fetch(name, timeout=1 if trouble == "stall" else 30)
+    assert cached_files() == []
+
+
+def test_a_failed_refresh_keeps_the_old_file(server):
+    pgsgate.fetch("chain")
+    server.files[CHAIN] = b"<html>Please log in</html>"
+    with pytest.raises(InputError, match="not a whole chain"):
+        pgsgate.fetch("chain", refresh=True)
+    assert [path.read_bytes() for path in cached_files()] == [CHAIN_BYTES]
+
+
+def test_a_download_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(fetching, "MAX_BYTES", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        pgsgate.fetch("chain")
+    assert cached_files() == []
+
+
+def test_a_wrong_call_asks_the_server_nothing(run, server, tmp_path):
+    assert run("fetch", "PGS000009", "../PGS000009").exit_code == 2
+    assert run("fetch", "chain", "--mirror", tmp_path.as_uri()).exit_code == 2
+    assert server.asked == []
