@@ -18,7 +18,7 @@ def model_digest(model: PgsModel) -> str:
         {
             "spec": model.spec.content_digest(),
             "weights": {name: _weights_digest(table) for name, table in model.weights.items()},
-            "tables": {name: _table_digest(table) for name, table in model.tables.items()},
+            "tables": {name: table_digest(table) for name, table in model.tables.items()},
         }
     )
 
@@ -43,7 +43,7 @@ def _weights_digest(table: WeightTable) -> str:
     return digest_of({"build": table.build, "rows": len(rows), "columns": columns})
 
 
-def _table_digest(table: pd.DataFrame) -> str:
+def table_digest(table: pd.DataFrame) -> str:
     columns = {name: _canonical(table[name]) for name in sorted(table.columns)}
     order = _sort_order(columns) if columns else None
     return digest_of({name: _column_digest(v.take(order)) for name, v in columns.items()})

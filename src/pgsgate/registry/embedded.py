@@ -13,11 +13,12 @@ from typing import Any
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import whole_file
 from pgsgate.registry.mlflow_import import quiet_mlflow
-from pgsgate.registry.store import ALIAS, LOG_EXPERIMENT, LOG_TAG, Store, StoredRun, StoredVersion
+from pgsgate.registry.store import ALIAS, LOG_EXPERIMENT, LOG_TAG, Store, StoredRun
 from pgsgate.registry.trust import exclusive
 
 # MLflow would store absolute paths, which break when the folder is moved or copied.
 ARTIFACT_ROOT = "pgsgate:/"
+_VERSIONS = "FROM model_versions WHERE current_stage != 'Deleted_Internal'"
 
 
 def artifact_folder(database: Path) -> Path:
@@ -28,13 +29,13 @@ class DatabaseStore(Store):
     """Any database that MLflow can open, with artifacts in a local folder."""
 
     remedy = "Check the free space and the permissions, or restore it from a backup."
-    artifact_root = ARTIFACT_ROOT
+    artifact_root = "mlflow-artifacts:/"  # as a server offers that folder
 
     def __init__(self, address: str, uri: str, artifacts: Path) -> None:
         self.address, self._uri, self.artifacts = address, uri, artifacts
 
     def _connect(self) -> tuple[Any, Any]:
-        return open_database(self._uri)
+        return _open_database(self._uri, self.artifact_root)
 
     def read_file(self, path: str) -> bytes | None:
         with self.failing_clearly():
@@ -52,7 +53,7 @@ class DatabaseStore(Store):
         return [path.name for path in (self.artifacts / folder).glob("*")]
 
 
-def open_database(uri: str) -> tuple[Any, Any]:
+def _open_database(uri: str, artifact_root: str) -> tuple[Any, Any]:
     from mlflow.store.model_registry import sqlalchemy_store as models
     from mlflow.store.tracking import sqlalchemy_store as runs
 
@@ -61,7 +62,7 @@ def open_database(uri: str) -> tuple[Any, Any]:
         # MLflow keeps connections for ever, and the file may have been replaced since.
         for kind in kinds:
             kind._get_or_create_engine(uri).dispose(close=False)
-        return runs.SqlAlchemyStore(uri, ARTIFACT_ROOT), models.SqlAlchemyStore(uri)
+        return runs.SqlAlchemyStore(uri, artifact_root), models.SqlAlchemyStore(uri)
 
 
 def sqlite_uri(database: Path) -> str:
@@ -71,6 +72,8 @@ def sqlite_uri(database: Path) -> str:
 
 
 class EmbeddedStore(DatabaseStore):
+    artifact_root = ARTIFACT_ROOT
+
     def __init__(self, database: Path) -> None:
         self.database = database
         self.address, self.artifacts = str(database), artifact_folder(database)
@@ -78,7 +81,7 @@ class EmbeddedStore(DatabaseStore):
     def _connect(self) -> tuple[Any, Any]:
         if not self.database.exists():
             self._create()
-        return open_database(sqlite_uri(self.database))
+        return _open_database(sqlite_uri(self.database), ARTIFACT_ROOT)
 
     def _create(self) -> None:
         """MLflow's migrations survive neither a second process nor a kill, so they run aside."""
@@ -125,14 +128,17 @@ class EmbeddedStore(DatabaseStore):
         )
         return StoredRun(rows[0][0], bool(rows[0][1])) if rows else None
 
-    def version(self, name: str, number: int) -> StoredVersion | None:
+    def source(self, name: str, number: int) -> str | None:
         rows = self._rows(
-            "SELECT run_id, coalesce(storage_location, source), current_stage FROM model_versions "
-            "WHERE name = ? AND version = ? AND current_stage != 'Deleted_Internal'",
+            f"SELECT coalesce(storage_location, source) {_VERSIONS} AND name = ? AND version = ?",
             name,
             number,
         )
-        return StoredVersion(*rows[0]) if rows else None
+        return rows[0][0] if rows else None
+
+    def stages(self) -> dict[tuple[str, int], str]:
+        rows = self._rows(f"SELECT name, version, current_stage {_VERSIONS}")
+        return {(name, number): stage for name, number, stage in rows}
 
     def alias(self, name: str) -> int | None:
         return self.aliases().get(name)

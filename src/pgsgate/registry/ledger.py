@@ -110,6 +110,7 @@ class Ledger:
             raise RegistryError(
                 f"The MLflow run of {entry} has been deleted.",
                 remedy=RESTORE_ALIAS if run else RESTORE_BACKUP,
+                code="deleted" if run else None,
             )
         recorded, files = entry.files or {}, {}
         for name in recorded if names is None else names:

@@ -153,6 +153,7 @@ class BadEntry(RegistryError):
             remedy="Pull the team's pgsgate.lock, pgsgate.toml and allowed_signers. If they are "
             f"current, find out who wrote it, then run `pgsgate verify --void {number}`.",
         )
+        self.number = number
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from pgsgate.core.errors import Refused
 from pgsgate.core.reference import ModelReference
-from pgsgate.registry.log import Entry, Log
+from pgsgate.registry.log import RELEASES, Entry, Log
 from pgsgate.registry.review import Review
 from pgsgate.registry.versions import Registry, about, digests
 
@@ -38,19 +38,19 @@ def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review
         summary = f"approved by {', '.join(review.decisions.approved_by)}"[:1000]
         return registry.entry(log, act, run=run, files=digests(files), summary=summary)
 
-    settle_alias(registry, version.name, registry.append(make))
+    registry.append(make)
+    settle_alias(registry, version.name)
     return decided[-1]
 
 
 def rollback(registry: Registry, name: str, reason: str | None) -> tuple[int, int | None]:
     """The version now in production, and the one that it replaces."""
     log, model = registry.known(name)
-    last = [entry for entry in log.entries if entry.name == name][-1]
-    if model.alias_pending and last.action == "rollback":
+    releases = [e for e in log.entries if e.name == name and e.action in RELEASES]
+    if model.alias_pending and releases[-1].action == "rollback":
         # This is the same command again, after a crash. It must not go back two releases.
-        replaced = next(iter(model.alias - {model.production}))
-        settle_alias(registry, name, log)
-        return last.version or 0, replaced
+        settle_alias(registry, name)
+        return releases[-1].version or 0, releases[-2].version
     current, target = model.production, model.predecessor
     if target is None:
         raise Refused(
@@ -75,21 +75,20 @@ def rollback(registry: Registry, name: str, reason: str | None) -> tuple[int, in
         act = about(registered, "rollback", reason=reason)
         return registry.entry(log, act, summary=f"replaces version {current}")
 
-    settle_alias(registry, name, registry.append(make))
+    registry.append(make)
+    settle_alias(registry, name)
     return target, current
 
 
-def settle_alias(registry: Registry, name: str, log: Log) -> None:
+def settle_alias(registry: Registry, name: str) -> None:
     """Point MLflow's alias where the log says, and log that it does."""
-    aliased = log.models[name].production
-    if not log.models[name].alias_pending:
-        return
-    registry.store.set_alias(name, aliased)
+    aliased: int | None = None
 
     def make(log: Log) -> Entry | None:
         nonlocal aliased
         model = log.models[name]
-        if model.production != aliased:  # a later release overtook this one
+        # A later release may have overtaken the alias set here on the last attempt.
+        if model.alias_pending or aliased not in (None, model.production):
             aliased = model.production
             registry.store.set_alias(name, aliased)
         if aliased is None or not model.alias_pending:
@@ -101,7 +100,7 @@ def settle_alias(registry: Registry, name: str, log: Log) -> None:
 
 def refusal(problem: str, obstacles: list[str], remedy: str) -> Refused:
     listed = "".join(f"\n  - {obstacle}" for obstacle in obstacles)
-    return Refused(f"{problem}{listed}\n", remedy=remedy)
+    return Refused(f"{problem}{listed}\n ", remedy=remedy)
 
 
 def _next_step(review: Review) -> str:

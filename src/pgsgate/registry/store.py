@@ -46,11 +46,12 @@ class StoredRun:
         return found[1].lstrip("/")
 
 
-@dataclass(frozen=True)
-class StoredVersion:
-    run: str
-    source: str  # where MLflow's own loader would look
-    stage: str
+def _every_page(search: Callable[..., Any]) -> Iterator[Any]:
+    page = search(max_results=1000)
+    yield from page
+    while page.token:
+        page = search(max_results=1000, page_token=page.token)
+        yield from page
 
 
 class Store(ABC):
@@ -131,26 +132,28 @@ class Store(ABC):
         found = self._or_none(lambda runs, _: runs.get_run(run), NOT_FOUND)
         return found and StoredRun(found.info.artifact_uri, found.info.lifecycle_stage != "active")
 
-    def version(self, name: str, number: int) -> StoredVersion | None:
-        def ask(_: Any, models: Any) -> StoredVersion:
-            found = models.get_model_version(name, str(number))
-            source = models.get_model_version_download_uri(name, str(number))
-            return StoredVersion(found.run_id, source, found.current_stage)
-
-        return self._or_none(ask, NOT_FOUND)
+    def source(self, name: str, number: int) -> str | None:
+        """Where MLflow's own loader would look for a version."""
+        return self._or_none(
+            lambda _, models: models.get_model_version_download_uri(name, str(number)), NOT_FOUND
+        )
 
     def alias(self, name: str) -> int | None:
         found = self._or_none(lambda _, models: models.get_registered_model(name), NOT_FOUND)
         return int(found.aliases[ALIAS]) if found and ALIAS in found.aliases else None
 
     def aliases(self) -> dict[str, int]:
-        found, token = {}, None
         with self._mlflow() as (_, models):
-            while True:
-                page = models.search_registered_models(max_results=1000, page_token=token)
-                found |= {m.name: int(m.aliases[ALIAS]) for m in page if ALIAS in m.aliases}
-                if not (token := page.token):
-                    return found
+            found = _every_page(models.search_registered_models)
+            return {m.name: int(m.aliases[ALIAS]) for m in found if ALIAS in m.aliases}
+
+    def stages(self) -> dict[tuple[str, int], str]:
+        """Of every version that MLflow has."""
+        with self._mlflow() as (_, models):
+            return {
+                (found.name, int(found.version)): found.current_stage
+                for found in _every_page(models.search_model_versions)
+            }
 
     # Writing
 

@@ -17,7 +17,7 @@ from pgsgate.registry.bundle import EvidenceBundle
 from pgsgate.registry.ledger import EVIDENCE_FILE, RESTORE_ALIAS, RESTORE_BACKUP, Ledger
 from pgsgate.registry.log import Act, Action, BadEntry, Entry, Log, ModelLog, canonical, sha256
 from pgsgate.registry.metrics import metrics_of
-from pgsgate.registry.model_files import Version, from_files, to_files
+from pgsgate.registry.model_files import MLMODEL, Version, from_files, to_files
 from pgsgate.registry.privacy import require_suppressed
 from pgsgate.registry.review import Review
 
@@ -97,27 +97,37 @@ class Registry(Ledger):
         return self.load_entry(log, model.versions[model.production].registered)
 
     def load_entry(self, log: Log, registered: Entry) -> Version:
+        name, number = registered.name or "", registered.version or 0
+        model, digest = self.read_model(registered), registered.model_digest or ""
+        return Version(name, number, digest, model, log.models[name].production == number)
+
+    def read_model(self, registered: Entry) -> PgsModel:
         from pgsgate.risk.sentinels import recheck
 
-        self.check_source(registered)
         try:
-            model, digest = from_files(self.files(registered))
+            model, digest = from_files(self.model_files(registered))
         except ValueError as error:
             raise BadEntry(registered.number, f"records a model, and {error}") from None
         if digest != registered.model_digest:
             raise BadEntry(registered.number, "records the files of another model")
         recheck(model)
-        name, number = registered.name or "", registered.version or 0
-        return Version(name, number, digest, model, log.models[name].production == number)
+        return model
 
-    def check_source(self, registered: Entry) -> None:
-        """MLflow's own loader must find the same files as we do."""
-        stored = self.store.version(registered.name or "", registered.version or 0)
+    def model_files(self, registered: Entry) -> dict[str, bytes]:
+        """A version's files, which must also be what MLflow's own loader would get."""
+        self._check_source(registered)
+        files = self.files(registered)
+        if files.get("MLmodel") != MLMODEL:
+            raise BadEntry(registered.number, "records an MLmodel file that could run other code")
+        return files
+
+    def _check_source(self, registered: Entry) -> None:
+        source = self.store.source(registered.name or "", registered.version or 0)
         run = self.store.run(registered.run or "")
-        if stored is None:
+        if source is None:
             problem = f"{registered.reference} has been deleted from MLflow, or renamed."
             raise RegistryError(problem, remedy=RESTORE_BACKUP)
-        if run and stored.source != f"{run.artifact_uri}/model":
+        if run and source != f"{run.artifact_uri}/model":
             problem = f"In MLflow, {registered.reference} points at other files than the log's."
             raise RegistryError(problem, remedy=RESTORE_BACKUP)
 
@@ -149,7 +159,12 @@ class Registry(Ledger):
         else:
             model = sentinels.attach(model)
         digest = model_digest(model)
-        files = {f"model/{file}": content for file, content in to_files(model, digest).items()}
+        files = to_files(model, digest)
+        try:
+            from_files(files)  # the log keeps it for ever, so it must be readable first
+        except ValueError as error:
+            raise InputError(f"The model cannot be stored: {error}.") from None
+        files = {f"model/{file}": content for file, content in files.items()}
         act = Act(action="register", registry=self.start().registry, name=name, model_digest=digest)
         signature = signing.sign(act, key) if key else None
         rows = max(map(len, model.weights.values()))
@@ -189,6 +204,8 @@ class Registry(Ledger):
             "verdict.json": verdict.model_dump_json(indent=2).encode(),
             **({"report.html": report_html.encode()} if report_html else {}),
         }
+        # The log keeps it for ever, so it must be readable first.
+        Evidence.model_validate_json(files[EVIDENCE_FILE])
         digest, cohort = sha256(files[EVIDENCE_FILE]), evidence.cohort.name
         act = bundle.act if bundle else about(registered, "evidence", evidence_digest=digest)
 

@@ -101,8 +101,7 @@ def show(version: str, *, registry: str | None = None) -> VersionReport:
         _, model = opened.known(version)
         version = f"{version}/{model.production or max(model.versions)}"
     review = opened.standing(version)
-    opened.check_source(review.version.registered)
-    opened.files(review.version.registered)
+    opened.model_files(review.version.registered)
     return describe(review)
 
 

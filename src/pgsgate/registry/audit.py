@@ -1,0 +1,168 @@
+"""Hold everything in the registry against the log, and the log against the trust files."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from pgsgate.core.errors import InputError, RegistryError
+from pgsgate.core.record import Record
+from pgsgate.registry import signing
+from pgsgate.registry.ledger import RESTORE_ALIAS, RESTORE_BACKUP
+from pgsgate.registry.log import BadEntry, Entry, Log
+from pgsgate.registry.release import settle_alias
+from pgsgate.registry.trust import LOCK
+from pgsgate.registry.versions import Registry
+
+
+class Finding(Record):
+    problem: str
+    remedy: str
+
+
+class Verification(Record):
+    ok: bool
+    entries: int = 0
+    head: str | None = None
+    versions: int = 0
+    evidence: int = 0
+    signatures: int = 0
+    production: dict[str, int] = {}
+    findings: tuple[Finding, ...] = ()
+    restored: tuple[str, ...] = ()  # the problems that were put right
+    notes: tuple[str, ...] = ()  # worth knowing, and no sign of tampering
+
+
+@dataclass(frozen=True)
+class _Difference:
+    problem: str
+    remedy: str = RESTORE_ALIAS
+    repair: Callable[[], None] | None = None
+
+
+def verify(registry: Registry, *, restore: bool, void: Collection[int]) -> Verification:
+    registry.store.log_run()  # an unreachable registry is an error, not a finding
+    restored: list[str] = []
+    try:
+        if void:
+            _declare_void(registry, void)
+        if restore or void:
+            restored = _restore(registry)
+        log, aliases = registry.alias_problems()
+    except RegistryError as error:
+        return Verification(
+            ok=False, findings=(Finding(problem=error.problem, remedy=error.remedy),)
+        )
+    differences = list(_differences(registry, log, aliases))
+    return Verification(
+        ok=not differences,
+        entries=log.length,
+        head=log.head if log.length else None,
+        versions=sum(len(model.versions) for model in log.models.values()),
+        evidence=sum(entry.action == "evidence" for entry in log.entries),
+        signatures=sum(bool(entry.signature) for entry in log.entries),
+        production=log.production,
+        findings=tuple(Finding(problem=d.problem, remedy=d.remedy) for d in differences),
+        restored=tuple(restored),
+        notes=() if differences else tuple(_notes(registry, log)),
+    )
+
+
+def _differences(registry: Registry, log: Log, aliases: dict[str, str]) -> Iterator[_Difference]:
+    store = registry.store
+    for name, problem in aliases.items():
+        number = log.models[name].production
+        yield _Difference(problem, repair=partial(store.set_alias, name, number))
+    for (name, number), stage in store.stages().items():
+        # MLflow would load it as models:/NAME/Production.
+        if name in log.models and stage == "Production":
+            problem = f"{name}/{number} has been given MLflow's Production stage."
+            yield _Difference(problem, repair=partial(store.clear_stage, name, number))
+    if (run := store.log_run()) and (found := store.run(run)) and found.deleted:
+        problem = "The MLflow run that holds the log has been deleted."
+        yield _Difference(problem, repair=partial(store.restore_run, run))
+    for entry in log.entries:
+        try:
+            _check_entry(registry, log, entry)
+        except RegistryError as error:
+            undo = partial(store.restore_run, entry.run or "")
+            yield _Difference(
+                error.problem, error.remedy, undo if error.code == "deleted" else None
+            )
+
+
+def _check_entry(registry: Registry, log: Log, entry: Entry) -> None:
+    if entry.signature and not signing.is_genuine(entry, entry.signature):
+        raise RegistryError(f"The signature of {entry} was not made for it.", remedy=RESTORE_BACKUP)
+    if entry.action != "register":
+        if entry.run:
+            registry.files(entry)
+        if entry.action == "evidence":
+            registry.read_evidence(entry)
+        return
+    files, run = registry.model_files(entry), registry.store.run(entry.run or "")
+    registry.manifest(entry)
+    present = registry.store.list_files(f"{run.folder}/model") if run else []
+    if added := sorted(set(present) - set(files)):
+        raise RegistryError(
+            f"{added[0]} has been added to the files of {entry.reference}.",
+            remedy="Find out who added it, then delete it.",
+        )
+    if log.production.get(entry.name or "") == entry.version:
+        registry.read_model(entry)
+
+
+def _notes(registry: Registry, log: Log) -> Iterator[str]:
+    lock = registry.project.lock()
+    if log.length > (pinned := lock.entries if lock else 0):
+        yield (
+            f"{LOCK} vouches for {pinned} of {log.length} entries. The others pass the audit; "
+            "`pgsgate verify --restore` records them."
+        )
+    if lock and lock.void:
+        yield f"{LOCK} declares these log entries void: {', '.join(map(str, lock.void))}."
+    for name, model in log.models.items():
+        if model.alias_pending:
+            yield (
+                f"The release of {name}/{model.production} was interrupted, so MLflow's alias may "
+                "lag. Run the command again, or `pgsgate verify --restore`."
+            )
+        if model.production and (now := registry.review(log, name, model.production).obstacles()):
+            yield f"{name}/{model.production} is in production, but would not pass today. {now[0]}"
+    for name, number in sorted(registry.store.stages()):
+        if name in log.models and number not in log.models[name].versions:
+            yield (
+                f"{name}/{number} is in MLflow but not in the log, as after an interrupted "
+                "`register`. pgsgate will not load it."
+            )
+
+
+def _restore(registry: Registry) -> list[str]:
+    """Make again what follows from the log: aliases, stages, deleted runs, and the lock."""
+    registry.needs_lock = False
+    log, aliases = registry.alias_problems()
+    repairable = [found for found in _differences(registry, log, aliases) if found.repair]
+    for found in repairable:
+        found.repair()  # type: ignore[misc]
+    for name, model in log.models.items():
+        if model.alias_pending:
+            settle_alias(registry, name)
+    if log.length:
+        registry.project.pin(log, registry.void)
+    return [found.problem for found in repairable]
+
+
+def _declare_void(registry: Registry, numbers: Collection[int]) -> None:
+    """Only an entry that fails the audit can be void, so this cannot erase an honest one."""
+    for number in sorted(set(numbers)):
+        try:
+            registry.read()
+        except BadEntry as bad:
+            if bad.number < number:
+                raise
+            if bad.number == number:
+                registry.void |= {number}
+                continue
+        raise InputError(
+            f"Log entry {number} is not one that fails the audit.",
+            remedy="Give the number that `pgsgate verify` names.",
+        )

@@ -1,0 +1,58 @@
+"""Compare two versions."""
+
+from pgsgate.core.changes import MetricChange, VersionChanges
+from pgsgate.core.digest import table_digest
+from pgsgate.core.errors import InputError
+from pgsgate.registry.compare import compare_settings, compare_weights
+from pgsgate.registry.metrics import metrics_of
+from pgsgate.registry.model_files import Version
+from pgsgate.registry.versions import Registry
+from pgsgate.risk.sentinels import SENTINELS
+from pgsgate.workflows.project import open_registry
+
+
+def diff(old: str, new: str | None = None, *, registry: str | None = None) -> VersionChanges:
+    """Variants added, removed and reweighted, and changes of calibration and metrics.
+
+    Given one version, compare production with it.
+    """
+    opened = open_registry(registry)
+    named = opened.load(old)
+    if new is not None:
+        return changes_between(opened, named, opened.load(new))
+    production = opened.production(named.name)
+    if production is None:
+        raise InputError(
+            f"No version of {named.name} is in production to compare it with.",
+            remedy="Name two versions.",
+        )
+    return changes_between(opened, production, named)
+
+
+def changes_between(registry: Registry, old: Version, new: Version) -> VersionChanges:
+    before, after = (
+        {found.cohort.name: metrics_of(found) for found in registry.evidence(version)}
+        for version in (old, new)
+    )
+    metrics = (
+        MetricChange(cohort=cohort, metric=metric, old=was.get(metric), new=now.get(metric))
+        for cohort in {**before, **after}
+        for was, now in [(before.get(cohort, {}), after.get(cohort, {}))]
+        for metric in {**was, **now}
+    )
+    tables = [
+        {(name, table_digest(table)) for name, table in version.model.tables.items()}
+        for version in (old, new)
+    ]
+    return VersionChanges(
+        old=str(old),
+        new=str(new),
+        same_content=old.digest == new.digest,
+        weights=tuple(
+            compare_weights(name, old.model.weights.get(name), new.model.weights.get(name))
+            for name in {**old.model.weights, **new.model.weights}
+        ),
+        settings=compare_settings(old.model.spec, new.model.spec),
+        tables=tuple(sorted({name for name, _ in tables[0] ^ tables[1]} - {SENTINELS})),
+        metrics=tuple(metrics),
+    )

@@ -1,0 +1,159 @@
+"""Take a version out of the registry, and bring evidence back in."""
+
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, get_args
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.record import Record
+from pgsgate.core.verdict import Verdict
+from pgsgate.core.weights import WeightTable
+from pgsgate.formats.weight_writers import write_catalog, write_plink2
+from pgsgate.gate.decide import decide
+from pgsgate.registry.bundle import Index, Member, read_evidence_bundle, write_model_bundle
+from pgsgate.registry.log import Entry, Log
+from pgsgate.registry.model_files import Version
+from pgsgate.registry.signoff import enrolled
+from pgsgate.registry.trust import LOCK, POLICY, SIGNERS, STORE
+from pgsgate.registry.versions import Registry
+from pgsgate.workflows.project import judge, open_registry
+
+Format = Literal["bundle", "catalog", "plink2", "model"]
+
+
+class Exported(Record):
+    reference: str
+    digest: str
+    format: Format
+    path: str
+    incumbent: str | None = None  # in a bundle
+    plink2_arguments: tuple[str, ...] = ()
+    rows_left_out: int = 0  # of a plink2 file, as no genotype can score them
+
+
+class Imported(Record):
+    reference: str
+    evidence_digest: str
+    cohort: str
+    signed_by: str
+    verdict: Verdict  # from all the version's evidence
+
+
+def export(
+    version: str,
+    output: StrPath,
+    *,
+    format: Format = "bundle",
+    component: str | None = None,
+    registry: str | None = None,
+) -> Exported:
+    """Write a version as one of these:
+
+    "bundle": one file for `validate` in an enclave, with the model in production and the policy.
+    "model": a folder that `register` and `mlflow.pyfunc.load_model` read.
+    "catalog", "plink2": the weights alone, of `component` if the model has several.
+    """
+    if format not in get_args(Format):
+        raise InputError(f"Unknown format {format!r}.", remedy=f"Use one of {get_args(Format)}.")
+    opened, path = open_registry(registry), Path(output)
+    kept = [opened.project.folder / name for name in (LOCK, POLICY, SIGNERS, STORE)]
+    if any(map(path.resolve().is_relative_to, kept)):
+        raise InputError("That is one of the project's own files.", remedy="Change -o.", file=path)
+    log, registered = opened.find(version)
+    loaded = opened.load_entry(log, registered)
+    result = Exported(reference=str(loaded), digest=loaded.digest, format=format, path=str(path))
+    if format == "bundle":
+        return result.model_copy(update={"incumbent": _bundle(opened, log, registered, path)})
+    if format == "model":
+        _write_folder(path, opened.model_files(registered))
+    elif format == "catalog":
+        write_catalog(_weights(loaded, component), path, pgsgate_digest=loaded.digest)
+    else:
+        usage = write_plink2(_weights(loaded, component), path)
+        more = {"plink2_arguments": usage.arguments, "rows_left_out": usage.left_out}
+        return result.model_copy(update=more)
+    return result
+
+
+def _bundle(registry: Registry, log: Log, registered: Entry, path: Path) -> str | None:
+    name = registered.name or ""
+    model = log.models[name]
+    incumbent = model.versions[model.production].registered if model.production else None
+    rival = None if incumbent is registered else incumbent
+
+    def member(entry: Entry) -> Member:
+        return Member(number=entry.version or 0, digest=entry.model_digest or "")
+
+    index = Index(
+        registry=log.registry or "",
+        name=name,
+        model=member(registered),
+        incumbent=member(incumbent) if incumbent else None,
+        policy=registry.policy(name),
+    )
+    rival_files = registry.model_files(rival) if rival else {}
+    write_model_bundle(path, index, registry.model_files(registered), rival_files)
+    return rival.reference if rival else None
+
+
+def _weights(version: Version, component: str | None) -> WeightTable:
+    weights = version.model.weights
+    if component is None and len(weights) == 1:
+        return next(iter(weights.values()))
+    if component not in weights:
+        raise InputError(
+            f"{version} has weights for: {', '.join(weights)}.", remedy="Name one with --component."
+        )
+    return weights[component or ""]
+
+
+def _write_folder(path: Path, files: Mapping[str, bytes]) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError("It is already there.", remedy="Name a new folder.", file=path)
+    path = path.absolute()
+    scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    try:
+        for name, content in files.items():
+            with whole_file(scratch / name) as file:
+                file.write_bytes(content)
+        scratch.replace(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def import_evidence(bundle: StrPath, *, registry: str | None = None) -> Imported:
+    """Record the evidence in a signed bundle from an enclave. Its key must be enrolled."""
+    opened = open_registry(registry)
+    signed, evidence = read_evidence_bundle(bundle)
+    act, log = signed.act, opened.read()
+    if act.registry != log.registry:
+        raise Refused(
+            "It is about a model of another registry.",
+            remedy="Import it where its model bundle was exported.",
+            file=bundle,
+        )
+    model = log.models.get(act.name or "")
+    known = model and act.version in model.versions and model.digest(act.version)
+    if not known == act.model_digest == evidence.model_digest:
+        raise Refused(
+            f"It is about another model than {act.name}/{act.version} here.",
+            remedy="Export the version again, and validate that bundle.",
+            file=bundle,
+        )
+    signer = enrolled(opened.project.reviewers(), act, signed.signature)
+    version = opened.load(f"{act.name}/{act.version}")
+    review = opened.standing(version)
+    production = review.model.digest(review.model.production)
+    policy = review.policy.model_copy(update={"required_cohorts": ()})
+    alone = decide([evidence], review.spec, policy, production_digest=production)
+    opened.record_evidence(version, evidence, alone, bundle=signed)
+    return Imported(
+        reference=str(version),
+        evidence_digest=act.evidence_digest or "",
+        cohort=evidence.cohort.name,
+        signed_by=signer.name,
+        verdict=judge(opened, version),
+    )
