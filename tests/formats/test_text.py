@@ -55,6 +55,7 @@ def test_a_row_is_kept_when_only_other_columns_are_filled():
         ("", "empty"),
         ("id,age\na\n", "line 2: The row has 1 cells"),
         ("id,age\na,1\nb,2,5\n", "line 3: The row has 3 cells"),
+        ("id,age\na\nid,age\nb,2\n", "line 2: The row has 1 cells"),
         ('id,age\n"a,1\nb,2\n', "line 2: .*quotation mark"),
         ("id,age,id\na,1,b\n", "column id: More than one"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

@@ -18,7 +18,7 @@ from pgsgate.core.weights import WeightTable
 from pgsgate.validators.artifact import check_table
 from pgsgate.validators.artifact_duplicates import check_duplicates
 from pgsgate.workflows.sources import load_one
-from tests.weight_files import COLUMNS, SOUND, codes, faults, write
+from tests.weight_files import COLUMNS, SOUND, codes, faults, records, write
 
 SPOILED = [
     ("4 9 A G nan", "weight", "effect_weight"),
@@ -224,3 +224,14 @@ def test_no_environment_variable_switches_pandera_off():
 def test_the_manual_lists_every_code():
     manual = (Path(__file__).parents[2] / "docs/weights.md").read_text(encoding="utf-8")
     assert [code for code in KINDS if f"`{code}`" not in manual] == []
+
+
+def test_a_registered_version_stands_in_for_its_file_and_keeps_its_waivers(run):
+    path = write([*SOUND, "4 9 N G 0.1"])
+    assert run("register", path, "--name", "mine", "--allow", "allele").exit_code == 0
+    table = load_one("mine/1")
+    assert (table.name, table.build, table.waived) == ("mine/1", "GRCh37", ("allele",))
+    assert records(table) == records(load_one(path, allow=["allele"]))
+    assert "Waived when it was registered: allele" in run("check", "mine/1").stdout
+    with pytest.raises(InputError, match="--build says GRCh38"):
+        load_one("mine/1", build="GRCh38")

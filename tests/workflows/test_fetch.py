@@ -28,7 +28,9 @@ class Handler(BaseHTTPRequestHandler):
         if body is None or trouble == "error":
             self.send_error(503 if trouble else 404)
             return
-        self.send_response(200)
+        self.send_response(302 if trouble == "redirect" else 200)
+        if trouble == "redirect":
+            self.send_header("Location", f"ftp://127.0.0.1:{self.server.server_port}/")
         if trouble != "cut, no length":
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -92,6 +94,7 @@ def test_the_cache_is_reused_unless_it_is_damaged_or_refreshed(server):
         ("PGS000009", SCORE, "cut, no length", "Its MD5 is"),
         ("PGS000009", SCORE, "stall", "Timed out"),
         ("PGS000009", f"{SCORE}.md5", "error", "503"),
+        ("chain", CHAIN, "redirect", "redirects from http to ftp"),
         ("PGS000008", None, None, "no such file"),
         ("chain", CHAIN, "cut, no length", "not a whole chain"),
     ],

@@ -45,7 +45,9 @@ def check(
         weights, build=build, columns=columns, reference=reference, allow=allow, registry=registry
     )
     unreadable = any(fault.code == "unreadable" for fault in result.faults)
-    if result.ok:
+    if result.ok and result.scores[0].layout == "registered version":
+        next_step = f"pgsgate validate {weights[0]} --cohort FILE"
+    elif result.ok:
         given = [
             *(["--build", build] if build else []),
             *(["--columns", columns] if columns else []),

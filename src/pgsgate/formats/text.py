@@ -121,10 +121,15 @@ class TextFile:
     def _parse_even(self, block: str, wanted: list[int], count: int) -> pa.Table | None:
         """The fast path: None unless every line is one row as wide as the header."""
         keys = [str(place) for place in wanted]
+        data = block.encode()
         try:
             table = arrow_csv.read_csv(
-                pa.py_buffer(block.encode()),
-                arrow_csv.ReadOptions(column_names=[str(i) for i in range(len(self.names))]),
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(
+                    column_names=[str(i) for i in range(len(self.names))],
+                    # Few pieces, as each costs time for every column of a wide table.
+                    block_size=len(data) // 2 + (1 << 16),
+                ),
                 arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(
                     include_columns=keys,
@@ -225,7 +230,8 @@ def open_text(path: StrPath, knows: Callable[[str], bool] = lambda _name: False)
         shaped = sum(map(bool, names)) > 1 and len(names) == len(_split(lines[below], delimiter))
         return sum(map(knows, filter(None, names))), shaped, number not in comments, -number
 
-    number, _ = max(candidates, key=merit)
+    # Files that were joined repeat their header, and no row above the repeat may be lost.
+    number = lines.index(lines[max(candidates, key=merit)[0]])
     delimiter = _delimiter(lines[number])
     names = tuple(_split(lines[number], delimiter))
     return TextFile(path, tuple(lines[:number]), names, delimiter, number + 1)

@@ -97,6 +97,8 @@ def _checked(reading: Reading, allow: tuple[str, ...], genome: Reference | None)
         notes.append(f"Matched by ID, for want of a position: {by_id:,} of {len(table):,} rows.")
     if is_number_coded(table.rows):
         notes.append("Alleles are numbers, which match only genotypes that are coded the same way.")
+    if reading.table.waived:
+        notes.append(f"Waived when it was registered: {', '.join(reading.table.waived)}.")
     if "license" in table.header:
         notes.append(f"License: {table.header['license']}")
     aside = table.rows.loc[table.rows["unscorable"] != "", ["unscorable", "line"]]
