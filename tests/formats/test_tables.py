@@ -129,3 +129,15 @@ def test_text_stays_text_in_a_spreadsheet_and_ids_come_back():
         cells = [cell for row in csv.reader(file, delimiter="\t") for cell in row]
     assert len(cells) == 18 and not any(cell[0] in "=+-@" for cell in cells)
     assert list(read_table("out.tsv").ids("id")) == ids
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.tsv.gz"])
+@pytest.mark.parametrize("rows", [0, 140_000])
+def test_a_table_written_in_slices_reads_back_whole(name, rows):
+    number = np.arange(rows)
+    frame = pd.DataFrame({"n": number, "text": np.where(number == 70_000, 'a\t"b', "c")})
+    frame["day"] = np.datetime64("2020-03-04")
+    write_table(frame, name)
+    expected = frame.assign(day="2020-03-04").to_dict("list")
+    assert pd.read_csv(name, sep="\t").to_dict("list") == expected
+    assert list(map(str, number)) == read_table(name, empty_ok=True).text("n").tolist()

@@ -168,6 +168,18 @@ def test_published_dummy_tables_give_their_known_counts(shared, file, source, ex
     assert [match.people for match in found.matches] == expected
 
 
+@pytest.mark.parametrize("pack", [json.dumps, repr, "|".join])
+def test_every_showcase_label_survives_a_list_cell(shared, pack):
+    path = shared / "data/phenotypes/showcase/df_lkp_encodings.csv.gz"
+    icd10 = pd.read_csv(path, dtype=str, encoding="latin1").query("encoding_id == '19'")
+    by_person = icd10.groupby(icd10.index // 7)
+    cells = by_person["meaning"].agg(lambda labels: pack(list(labels)))
+    table = cells.rename("p41270").rename_axis("eid").to_csv()
+    found = outcomes(table, '[cases]\nicd10 = ["A00-B99", "M"]\n')
+    expected = icd10["value"].str.match(r"[ABM]\d").groupby(icd10.index // 7).any()
+    assert list(found.values()) == expected.tolist()
+
+
 def test_self_reports_are_found_by_label_in_a_platform_export(shared):
     table = shared / "data/phenotypes/rap/ukbflow_toy_cohort.csv"
     found = pgsgate.phenotype(table, "breast-cancer", skip_filters=UNFILTERED)
@@ -263,7 +275,7 @@ def test_a_long_table_serves_another_biobank():
     assert found.table["outcome"].to_dict() == {"a": 1, "b": 0, "c": 0}
     assert found.table["age"].tolist() == [50, 60, 70]
     assert not found.single_ancestry
-    assert "1 diagnoses in long.csv" in found.notes[0] and "Self-report" in found.notes[1]
+    assert "not in people.csv: 1." in found.notes[0] and "Self-report" in found.notes[1]
     with pytest.raises(InputError, match="looks like a long table"):
         pgsgate.phenotype("long.csv", "breast-cancer")
     with pytest.raises(InputError, match="ICD-10 codes, and nothing holds any"):

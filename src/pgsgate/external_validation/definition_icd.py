@@ -12,7 +12,7 @@ _PREFIX = {"icd10": r"[A-Z](\d[\dA-Z]{0,5})?", "icd9": r"\d{3,5}|[VE]\d{0,5}"}
 _CELL = {s: re.compile(rf"(?P<code>{code})[-†*+]?(:? (?P<label>.*))?") for s, code in _CODE.items()}
 # A second code where the label should be, or after it: a list with an unknown separator.
 _ANOTHER = {s: re.compile(rf"(^|[,;] ?){code}( |[,;]|$)") for s, code in _CODE.items()}
-_HEADING = re.compile(r"(BLOCK|CHAPTER) ")
+_HEADING = re.compile(r"BLOCK |CHAPTER |[A-Z]?\d{2,3}-[A-Z]?\d{2,3} [A-Z]")
 
 
 def read_code(cell: str, system: System) -> str | None:

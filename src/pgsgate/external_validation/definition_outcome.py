@@ -54,8 +54,8 @@ class Outcome:
         for table, entries in self._long.items():
             if strays := np.count_nonzero(entries.person < 0):
                 found.notes.append(
-                    f"{strays:,} diagnoses in {table.file.name} are of people who are not in "
-                    f"{self._tables.main.text.path.name}."
+                    f"Diagnoses in {table.file.name} of people who are not in "
+                    f"{self._tables.main.text.path.name}: {strays:,}."
                 )
         if self._no_self_report:
             found.notes.append("Self-report codes are UK Biobank's, and are not used here.")

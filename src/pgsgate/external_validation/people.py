@@ -17,8 +17,6 @@ from pgsgate.external_validation.phenotype_columns import Phenotypes
 from pgsgate.external_validation.phenotype_tables import spread
 from pgsgate.external_validation.phenotypes import read_phenotypes
 
-MAX_LEVELS = 200
-
 
 @dataclass(frozen=True, eq=False)
 class People:
@@ -67,7 +65,7 @@ def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool =
     groups = {n: g[rows[flow.kept]].remove_unused_categories() for n, g in found.groups.items()}
     ancestry = groups.pop("ancestry", None)
     for name, levels in groups.items():
-        columns |= _indicators(cohort, name, levels)
+        columns |= _indicators(name, levels)
     varying = tuple(name for name, values in columns.items() if np.ptp(values))
     _check_usable(cohort, found, columns, varying, need_outcome)
     table = pd.DataFrame(columns, everyone[flow.kept].rename("sample_id"), copy=False)
@@ -118,14 +116,8 @@ def _join(cohort: CohortFile, found: Phenotypes, genotyped: pd.Index) -> np.ndar
     return rows
 
 
-def _indicators(cohort: CohortFile, name: str, levels: pd.Categorical) -> dict[str, np.ndarray]:
+def _indicators(name: str, levels: pd.Categorical) -> dict[str, np.ndarray]:
     """One 0/1 column for each level but the commonest. Names reach reports, so they are numbers."""
-    if len(levels.categories) > MAX_LEVELS:
-        raise InputError(
-            f"The factor {name} has more than {MAX_LEVELS} levels.",
-            remedy="If it is a number, name it under covariates.",
-            file=cohort.path,
-        )
     by_size = np.argsort(-np.bincount(levels.codes), kind="stable")
     return {
         f"{name}[{rank}]": (levels.codes == code).astype(float)
@@ -161,9 +153,6 @@ def _check_ancestry(cohort: CohortFile, labels: list[str], need_outcome: bool) -
     named = [label for label in labels if label != UNLABELLED]
     if need_outcome and not named:
         problem, remedy = "Nobody has an ancestry label.", "Fill in the column, or remove ancestry."
-    elif len(named) > MAX_LEVELS:
-        problem = f"The ancestry column has more than {MAX_LEVELS} labels."
-        remedy = "Name a column of groups."
     elif cohort.single_ancestry and len(named) > 1:
         problem = f"It says single_ancestry = true, but there are {len(named)} ancestry labels."
         remedy = "Remove single_ancestry, or keep only one group."

@@ -21,6 +21,8 @@ from pgsgate.external_validation.phenotype_tables import Column, spread
 from pgsgate.external_validation.ukb_fields import GENETIC_SEX, SEX, UNANSWERED, slot_of
 from pgsgate.formats.tables import plain
 
+MAX_GROUPS = 200
+
 _UKB_SEX = SexCoding(female=("0",), male=("1",))
 
 
@@ -59,6 +61,12 @@ def add_named(found: Phenotypes, stated: PhenotypeSettings, name: str, column: C
     table, rows, missing = column.source.table, column.source.rows, stated.missing
     if name == stated.ancestry or name in stated.factors:
         groups = read_groups(table, column.name, missing=_with_unanswered(column, missing))
+        if len(groups.categories) > MAX_GROUPS:
+            raise table.error(
+                f"It has more than the limit of {MAX_GROUPS} groups.",
+                "Name a column of labels. A number belongs under covariates.",
+                column.name,
+            )
         role = "ancestry" if name == stated.ancestry else name
         found.groups[role] = groups.take(rows, allow_fill=True, fill_value=UNLABELLED)
     elif name == stated.outcome:

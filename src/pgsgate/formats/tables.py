@@ -8,8 +8,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
+import deflate
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,15 +19,17 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.files import StrPath
+from pgsgate.core.files import StrPath, whole_file
 from pgsgate.formats.dates import BadDate, DateOrder, parse_dates
 from pgsgate.formats.numbers import MISSING, decimals, is_missing
-from pgsgate.formats.stream import text_blocks, whole_output
+from pgsgate.formats.stream import text_blocks
 from pgsgate.formats.text import TextFile, open_text, too_many_rows
+from pgsgate.parallel.workers import start_workers
 
 MAX_PEOPLE = 5_000_000
 ID_NAMES = ("sample_id", "eid", "f.eid", "participant.eid", "iid", "person_id", "id")
 
+_SLICE = 65_536  # rows written at a time
 _FORMULA = r"^[\s']*[=+\-@]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EXPONENT = r"^\d([.,]\d+)?[eE]\+\d+$"
@@ -261,29 +265,42 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
     """
     if frame.index.name is not None:
         frame = frame.reset_index()
-    columns = [_writable(column) for _, column in frame.items()]
-    names = _guarded(pa.chunked_array([[str(name) for name in frame.columns]], pa.string()))
-    table = pa.table(columns, names=names.to_pylist())
-    text = [names, *(column for column in columns if pa.types.is_string(column.type))]
-    quoted = any(pc.any(pc.match_substring_regex(t, '["\t\r\n]')).as_py() for t in text)
-    quoting = "needed" if quoted else "none"
-    options = arrow_csv.WriteOptions(delimiter="\t", quoting_style=quoting, quoting_header=quoting)
-    with whole_output(path) as sink:
-        arrow_csv.write_csv(table, sink, options)
+    columns = [_arrow(column) for _, column in frame.items()]
+    rows = pa.table(columns, names=[str(place) for place in range(len(columns))])
+    header = pa.table([[str(name)] for name in frame.columns], names=rows.column_names)
+    slices = (rows.slice(start, _SLICE) for start in range(0, len(rows), _SLICE))
+    suffix = Path(path).suffix
+    with whole_file(path) as scratch, scratch.open("wb") as file, start_workers(suffix) as run:
+        file.writelines(run(_as_bytes, chain([header], slices)))
 
 
-def _writable(column: pd.Series) -> pa.ChunkedArray:
-    values = pa.chunked_array(pa.array(column, from_pandas=True))
-    if column.dtype.kind in "biuf":
-        return values
-    return _guarded(values.cast(pa.date32() if column.dtype.kind == "M" else pa.string()))
+def _arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+    values = pa.array(column, from_pandas=True)
+    return values.cast(pa.date32()) if column.dtype.kind == "M" else values
 
 
-def _guarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_string(text.type):
-        return text
+def _as_bytes(suffix: str, rows: pa.Table) -> pa.Buffer | bytearray:
+    columns, quoting = [], "none"
+    for column in rows.columns:
+        if not pa.types.is_primitive(column.type):
+            column = column.cast(pa.string()).combine_chunks()
+            # Searching the bytes is many times faster than looking at each cell.
+            raw = bytes(column.buffers()[2] or b"")
+            if any(mark in raw for mark in b'"\t\r\n'):
+                quoting = "needed"
+            if any(mark in raw for mark in b"=+-@"):
+                column = _guarded(column)
+        columns.append(column)
+    sink = pa.BufferOutputStream()
+    options = arrow_csv.WriteOptions(include_header=False, delimiter="\t", quoting_style=quoting)
+    arrow_csv.write_csv(pa.table(columns, names=rows.column_names), sink, options)
+    # Gzip members that follow one another are one file.
+    return deflate.gzip_compress(sink.getvalue(), 1) if suffix == ".gz" else sink.getvalue()
+
+
+def _guarded(text: pa.Array) -> pa.Array:
     formula = pc.match_substring_regex(text, _FORMULA)
-    if not pc.any(formula).as_py():
+    if not formula.true_count:
         return text
     formula = pc.and_not(formula, pc.match_substring_regex(text, _NUMBER))
     return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)

@@ -117,7 +117,7 @@ def phenotype(
     if output is not None:
         write_table(written, output)
     lacking = people.isna().any(axis=1).sum()
-    incomplete = [f"{lacking:,} people lack a covariate, and an analysis will leave them out."]
+    incomplete = [f"People who lack a covariate, and whom an analysis will leave out: {lacking:,}."]
     return Phenotyped(
         definition=str(definition),
         output=None if output is None else Path(output),
