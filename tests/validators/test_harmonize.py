@@ -81,6 +81,7 @@ def counted(table, variants, knows_ref=True, **options):
         ("5 G/A", ["5 G>"], "swapped G"),
         ("5 G/A", ["5 A>"], "matched unseen"),
         ("5 G/A", ["5 >G"], "matched G"),
+        ("5 G/A", ["5 >"], "matched unseen"),
         ("5 G/A", ["5 C>"], "allele_mismatch"),
         ("5 AT/A", ["5 A>"], "allele_mismatch"),
         ("5 G", ["5 A>"], "matched unseen"),
@@ -198,6 +199,11 @@ def test_rows_that_land_on_one_variant_are_both_dropped():
     table = weights("5 G/A", "0:0 A/G rs1", "6 G", "6 C", "7 A", "7 G", "8 A/C", "8 A/G")
     fates = counted(table, cohort("5 A>G rs1", "6 A>G", "7 A>G", "8 A>C,G"))
     assert fates == ["collision"] * 4 + ["swapped A", "matched G", "swapped A-G", "swapped A-C"]
+
+
+def test_a_homozygous_call_serves_every_variant_of_its_site():
+    fates = counted(weights("5 A/C", "5 A/G", "6 A/G", "6 G/A"), cohort("5 A>", "6 A>"))
+    assert fates == ["swapped A", "swapped A", "collision", "collision"]
 
 
 def test_a_dominant_and_a_recessive_row_may_share_a_variant():

@@ -17,7 +17,7 @@ from pgsgate.validators.harmonization import (
     Harmonization,
     Palindromic,
 )
-from pgsgate.validators.harmonize_alleles import BLANK
+from pgsgate.validators.harmonize_alleles import BLANK, Alleles
 from pgsgate.validators.harmonize_keys import distinct, repeated
 from pgsgate.validators.harmonize_match import HALF_KNOWN, Candidates, Match, located
 from pgsgate.validators.harmonize_strand import FORWARD, REVERSE, UNKNOWN
@@ -80,23 +80,7 @@ def harmonize(
     differ = (forward.variant != reverse.variant) | (forward.counts_alt != reverse.counts_alt)
     either = forward.found & reverse.found & differ
     either |= forward.found & alleles.is_dna[effect] & (other == alleles.reverse_complemented[0])
-    strand = np.where(forward.found, FORWARD, np.where(reverse.found, REVERSE, UNKNOWN))
-    match = forward.replaced(strand == REVERSE, reverse)
-
-    # Row -1 reads the padding.
-    site = np.append(site_keys(variants["chrom"], variants["position"]), 0)[match.variant]
-    snp = alleles.is_base[effect] & ~indel
-    one_way = snp & (forward.found != reverse.found) & ~match.tied
-    half_known = match.fit == HALF_KNOWN
-    witness = one_way & ~half_known
-    # One allele in common can be chance: another ALT of the site, read on the wrong strand.
-    weak = one_way & ((other == BLANK) | half_known)
-    asked = np.flatnonzero(either | weak)
-    consensus = np.full(len(table), UNKNOWN, np.int8)
-    consensus[asked] = strands.by_consensus(site[witness], strand[witness], site[asked])
-    strand[weak & (consensus == -strand)] = UNKNOWN
-    if not (strand[witness] == REVERSE).any():
-        strand[half_known & (strand == REVERSE)] = UNKNOWN
+    strand, consensus = _strand_evidence(candidates, forward, reverse, either)
 
     how = np.full(len(table), _CODE["palindromic_kept"])
     if palindromic == "drop":
@@ -104,7 +88,7 @@ def harmonize(
     elif palindromic == "resolve":
         strand[either], how[either] = consensus[either], _CODE["palindromic_by_strand"]
         frequency = table.rows["frequency"].to_numpy()
-        unresolved = either & (strand == UNKNOWN) & ~half_known
+        unresolved = either & (strand == UNKNOWN) & (forward.fit != HALF_KNOWN)
         at = np.flatnonzero(unresolved & strands.is_lopsided(frequency))
         if cohort_frequency is not None and len(at):
             in_cohort = _frequencies(forward, reverse, at, cohort_frequency)
@@ -113,7 +97,7 @@ def harmonize(
 
     complemented = strand == REVERSE
     match = forward.replaced(complemented, reverse)
-    collides = _collisions(table, match, (strand != UNKNOWN) & ~match.tied, other != BLANK)
+    collides = _collisions(table, alleles, match, np.where(match.tied, UNKNOWN, strand))
     outcomes = {
         "absent": ~candidates.present,
         "ambiguous": match.tied,
@@ -151,6 +135,30 @@ def _match_both_strands(candidates: Candidates, indel: np.ndarray) -> tuple[Matc
     return forward, reverse.replaced(retry, candidates.match(*alleles.complemented, only=retry))
 
 
+def _strand_evidence(
+    candidates: Candidates, forward: Match, reverse: Match, either: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's strand by its own alleles; and by the other rows', where it fits `either`."""
+    effect, other = candidates.alleles.written
+    is_base = candidates.alleles.is_base
+    strand = np.where(forward.found, FORWARD, np.where(reverse.found, REVERSE, UNKNOWN))
+    match = forward.replaced(strand == REVERSE, reverse)
+    site = np.append(candidates.sites.key, 0)[match.variant]  # row -1 reads the padding
+    snp = is_base[effect] & (is_base[other] | (other == BLANK))
+    one_way = snp & (forward.found != reverse.found) & ~match.tied
+    half_known = match.fit == HALF_KNOWN
+    witness = one_way & ~half_known
+    # One allele in common can be chance: another ALT of the site, read on the wrong strand.
+    weak = one_way & ((other == BLANK) | half_known)
+    asked = np.flatnonzero(either | weak)
+    consensus = np.full(len(strand), UNKNOWN, np.int8)
+    consensus[asked] = strands.by_consensus(site[witness], strand[witness], site[asked])
+    doubted = weak & (consensus == -strand)
+    if not (strand[witness] == REVERSE).any():
+        doubted |= half_known & (strand == REVERSE)
+    return np.where(doubted, UNKNOWN, strand), consensus
+
+
 def _frequencies(
     forward: Match, reverse: Match, at: np.ndarray, cohort_frequency: CohortFrequency
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -164,17 +172,24 @@ def _frequencies(
 
 
 def _collisions(
-    table: WeightTable, match: Match, matched: np.ndarray, has_other: np.ndarray
+    table: WeightTable, alleles: Alleles, match: Match, strand: np.ndarray
 ) -> np.ndarray:
     """Rows that would weigh one variant twice. A dominant and a recessive row may share one."""
-    at = np.flatnonzero(matched)
+    at = np.flatnonzero(strand != UNKNOWN)
     at = at[np.bincount(match.variant[at])[match.variant[at]] > 1]
     none, one, two = (table.rows[name].to_numpy()[at] for name in GENOTYPE_WEIGHTS)
     kind = np.select([np.isnan(one), one == two, one == none], [0, 1, 2], 3)
-    variant, both = match.variant[at], has_other[at]
+    written, turned = (
+        np.array([codes[at] for codes in pair])
+        for pair in (alleles.written, alleles.reverse_complemented)
+    )
+    # A record that shows one allele stands for every variant of its site.
+    pair = np.sort(np.where(strand[at] == REVERSE, turned, written), axis=0)
+    variant = np.array([match.variant[at], kind, *(pair * (match.fit[at] == HALF_KNOWN))])
+    has_other = written[1] != BLANK
     collides = np.zeros(len(table), bool)
-    collides[at] = repeated(variant, kind, match.counts_alt[at])
-    collides[at[both]] |= repeated(variant[both], kind[both])
+    collides[at] = repeated(*variant, match.counts_alt[at])
+    collides[at[has_other]] |= repeated(*variant[:, has_other])
     return collides
 
 

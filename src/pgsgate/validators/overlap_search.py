@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 from pgsgate.core.errors import InputError
+from pgsgate.core.lengths import LENGTHS
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.reader import Wanted, site_keys
 from pgsgate.validators.harmonize import Find, harmonize, wanted
@@ -100,7 +102,7 @@ def _other_builds(
             f"the weights are said to be on {source.build}, and the genotypes on {sample.build}."
         )
         yield why, source
-    for weights, cohort in (("GRCh37", "GRCh38"), ("GRCh38", "GRCh37")):
+    for weights, cohort in permutations(LENGTHS):
         if (weights, cohort) != (source.build, sample.build):
             why = (
                 f"one side is on another build. They match if the weights are on {weights} and "
