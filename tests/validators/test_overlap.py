@@ -146,3 +146,10 @@ def test_few_matches_on_every_chromosome_are_not_another_build():
         "made-up", "GRCh37", chrom=row // 100 + 1, position=row * 9_000 + 1, **columns
     )
     assert "genotyping array" in cause(table, cohort_of(table)[::80])
+
+
+def test_no_overlap_at_all_is_explained_whatever_the_minimum(table):
+    variants = cohort_of(changed(table, position=table.rows["position"] + 1))
+    found = harmonize(table, variants, knows_ref=True)
+    (why,) = assess_overlap(table, found, finder(variants), minimum=0).likely_causes
+    assert "off by one" in why

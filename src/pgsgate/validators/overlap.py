@@ -60,7 +60,7 @@ def assess_overlap(
     placed = located(table)[0]
     missing = _on_missing_chromosomes(table, placed, harmonization.status != "absent")
     losses = list(_missing_chromosomes(table, missing))
-    if min(coverage.row_share, coverage.variance_share) < minimum:
+    if not coverage.scored or min(coverage.row_share, coverage.variance_share) < minimum:
         unfound = placed & ~missing & harmonization.status.isin(["absent", "allele_mismatch"])
         if unfound.any():
             search = Search(table, original, unfound, find, chain)
