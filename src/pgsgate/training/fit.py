@@ -13,6 +13,10 @@ from pgsgate.training.matrix import GenotypeMatrix, Products
 
 TOLERANCE = 1e-3  # the largest gradient left, in about standard errors of its coefficient
 
+_NEIGHBOURS = 128
+_LD_PEOPLE = 4096
+_TRUSTED = 0.99  # of a correlation in those people: it may be 1 there and not in everyone
+
 
 class NotConverged(Refused):
     """L-BFGS stopped short of the optimum."""
@@ -35,12 +39,14 @@ def fit_jointly(
     l2: float = 1.0,
     max_iterations: int = 1000,
     tolerance: float = TOLERANCE,
+    along: np.ndarray | None = None,
     threads: int | None = None,
 ) -> JointFit:
     """Minimize the negative log likelihood plus l2 / 2 × Σ weight².
 
     Covariates are not penalized, and a missing call gets its variant's mean. A quantitative trait
-    is fitted in units of its SD, which makes this ridge regression with alpha = l2.
+    is fitted in units of its SD, which makes this ridge regression with alpha = l2. `along` is
+    the rows' order along the genome, if they are not in it; it changes only the speed.
     """
     unit = 1.0 if binary else float(outcome.std())
     y = outcome / unit
@@ -51,30 +57,33 @@ def fit_jointly(
     risk = regression.expit(triangle @ start @ basis) if binary else None
     curvature = 1.0 if risk is None else float(np.mean(risk * (1 - risk)))
 
-    # L-BFGS needs far fewer steps when the Hessian is near the identity. So each parameter is in
-    # units of its standard error, and the covariates are projected out of the genotypes.
+    # L-BFGS needs far fewer steps when the Hessian is near the identity. So the covariates are
+    # projected out of the genotypes, and the parameters are in units of their standard errors.
     mean, variance = matrix.moments()
-    variants = len(mean)
-    scale = np.r_[curvature * len(y) * variance + l2, np.full(len(basis), curvature)] ** -0.5
+    variants, root = len(mean), np.sqrt(curvature)
     scored, score = np.zeros(variants), np.zeros(len(y))
 
     with threadpool_limits(1), Products(matrix, mean, threads) as products:
+        whitening = _Whitening(matrix, mean, curvature * len(y) * variance, l2, along)
+
+        def parameters(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return whitening.weights(point[len(basis) :]), point[: len(basis)] / root
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            weights, others = np.split(point * scale, [variants])
+            weights, others = parameters(point)
             # Only the step is scored, so that the kernel's rounding shrinks with it and never
             # hides the last small gains from the line search.
             score[:] += products.score(weights - scored)
             scored[:] = weights
             predicted = score + (others - basis @ score) @ basis
             loss, residual = (_logistic_loss if binary else _squared_loss)(predicted, y)
-            along = basis @ residual
-            gradient = products.dot(residual - along @ basis) + l2 * weights
-            return loss + l2 / 2 * (weights @ weights), np.r_[gradient, along] * scale
+            explained = basis @ residual
+            gradient = whitening.gradient(products.dot(residual - explained @ basis) + l2 * weights)
+            return loss + l2 / 2 * (weights @ weights), np.r_[explained / root, gradient]
 
         found = minimize(
             objective,
-            np.r_[np.zeros(variants), triangle @ start] / scale,
+            np.r_[triangle @ start * root, np.zeros(whitening.size)],
             jac=True,
             method="L-BFGS-B",
             options={"maxiter": max_iterations, "gtol": tolerance, "ftol": 0, "maxcor": 30},
@@ -85,11 +94,49 @@ def fit_jointly(
                 remedy="Raise fit.max_iterations or fit.l2, or lower selection.max_variants.",
                 code="not-converged",
             )
-        weights, others = np.split(found.x * scale, [variants])
+        weights, others = parameters(found.x)
         adjusters = np.linalg.solve(triangle, others - basis @ products.score(weights)) * unit
     return JointFit(
         weights * unit, float(adjusters[0]), pd.Series(adjusters[1:], covariates.columns), found.nit
     )
+
+
+class _Whitening:
+    """Parameters in which neighbouring variants are uncorrelated, judged from some people."""
+
+    def __init__(
+        self,
+        matrix: GenotypeMatrix,
+        mean: np.ndarray,
+        information: np.ndarray,
+        l2: float,
+        along: np.ndarray | None,
+    ) -> None:
+        self._along = np.arange(len(mean)) if along is None else along
+        self.size = -(-len(mean) // _NEIGHBOURS) * _NEIGHBOURS
+        hessians = np.zeros((self.size // _NEIGHBOURS, _NEIGHBOURS, _NEIGHBOURS))
+        some = matrix.first_people(_LD_PEOPLE)
+        for hessian, at in zip(hessians, range(0, len(mean), _NEIGHBOURS), strict=True):
+            rows = self._along[at : at + _NEIGHBOURS]
+            centred = some[rows].unpack()
+            centred -= mean[rows, None].astype(np.float32)
+            centred[np.isnan(centred)] = 0
+            gram = (centred @ centred.T).astype(float)
+            scale = np.sqrt(information[rows] / np.maximum(gram.diagonal(), 1e-9))
+            block = hessian[: len(rows), : len(rows)]
+            block[:] = _TRUSTED * gram * np.outer(scale, scale)
+            np.fill_diagonal(block, information[rows])
+        self._roots = np.linalg.inv(np.linalg.cholesky(hessians + l2 * np.eye(_NEIGHBOURS)))
+
+    def weights(self, point: np.ndarray) -> np.ndarray:
+        weights = np.empty(len(self._along))
+        blocks = point.reshape(-1, 1, _NEIGHBOURS) @ self._roots
+        weights[self._along] = blocks.ravel()[: len(weights)]
+        return weights
+
+    def gradient(self, by_weight: np.ndarray) -> np.ndarray:
+        in_order = np.pad(by_weight[self._along], (0, self.size - len(by_weight)))
+        return (self._roots @ in_order.reshape(-1, _NEIGHBOURS, 1)).ravel()
 
 
 def _logistic_loss(log_odds: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:

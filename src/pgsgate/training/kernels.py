@@ -1,8 +1,8 @@
 """Sums over people on packed genotypes.
 
-`words` is uint64, shape (variants, ceil(people / 32)): two bits a person, lowest first, holding
-the copies of the counted allele, or 3 for a missing call. Anything indexed by person is padded
-with zeros to a multiple of 32. `steps` is uint8, shape (variants, people), for dosages.
+`words` is uint64, one row a variant: two bits a person, lowest first, holding the copies of the
+counted allele, or 3 for a missing call. It, and anything indexed by person, is padded to whole
+`LINE`s. `steps` is uint8, shape (variants, people), for dosages.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 WIDTH = 16  # columns in a panel: one cache line of float32
-
+LINE = 256  # people in one cache line of calls
 _LOW_BITS = np.uint64(0x5555555555555555)
 _ONE = np.uint64(1)
 _PANEL_ROW = ir.VectorType(ir.FloatType(), WIDTH)
@@ -51,7 +51,7 @@ def _row(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     return builder.gep(builder.bitcast(data, _PANEL_ROW.as_pointer()), [index])
 
 
-# numba unrolls loops of 16 and then leaves them scalar, so these two are written as vectors.
+# numba unrolls loops of 16 and then leaves them scalar, so the intrinsics are written as vectors.
 @intrinsic
 def _fill_pair(_: Any, table: Any, pair: Any, values: Any, panel: Any, person: Any) -> Any:
     """table[16 × pair + a + 4b] = values[a] × panel[person] + values[b] × panel[person + 1]."""
@@ -133,30 +133,41 @@ def missing_by_person(words: np.ndarray, out: np.ndarray) -> None:
                 missing &= missing - _ONE
 
 
+@intrinsic
+def _add_line(_: Any, sums: Any, words: Any, line: Any, residual: Any, first: Any) -> Any:
+    """sums[j] += Σ code × residual[first + slot, j], over the 16 slots of a line's j-th uint32."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row(argument: int, index: Any) -> Any:
+            return _row(context, builder, signature.args[argument], args[argument], index)
+
+        lanes, zero = ir.VectorType(ir.IntType(32), WIDTH), args[2].type(0)
+        calls = builder.bitcast(builder.load(row(1, args[2]), align=4), lanes)
+        totals = [builder.load(row(0, zero), align=4), _PANEL_ROW(None)]
+        for slot in range(16):
+            codes = builder.and_(builder.lshr(calls, lanes([2 * slot] * WIDTH)), lanes([3] * WIDTH))
+            theirs = builder.load(row(3, builder.add(args[4], zero.type(slot))), align=4)
+            term = builder.fmul(builder.sitofp(codes, _PANEL_ROW), theirs, flags=["fast"])
+            totals[slot % 2] = builder.fadd(totals[slot % 2], term, flags=["fast"])
+        builder.store(builder.fadd(*totals), row(0, zero), align=4)
+
+    return types.void(sums, words, types.intp, residual, types.intp), generate
+
+
 @njit(nogil=True, cache=True)
 def packed_dot(words: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
-    """out[variant] += Σ copies × residual[person]; a missing call adds nothing.
+    """out[variant] += Σ code × residual[person], where a missing call's code is 3.
 
-    Four people's calls index a table of what they add, which every variant shares.
+    `residual` is float32, shape (lines, 16, 16), with each `LINE` of people transposed.
     """
-    table = np.empty((8, 256))
-    halves = np.empty((2, 16))
-    for at in range(words.shape[1]):
-        for byte in range(8):
-            for half in range(2):
-                person = 32 * at + 4 * byte + 2 * half
-                for bits in range(16):
-                    halves[half, bits] = (bits & 3) % 3 * residual[person] + (
-                        bits >> 2
-                    ) % 3 * residual[person + 1]
-            for bits in range(256):
-                table[byte, bits] = halves[0, bits & 15] + halves[1, bits >> 4]
-        for variant in range(len(words)):
-            word, even, odd = words[variant, at], 0.0, 0.0
-            for byte in range(0, 8, 2):
-                even += table[byte, np.uint8(word >> np.uint64(8 * byte))]
-                odd += table[byte + 1, np.uint8(word >> np.uint64(8 * byte + 8))]
-            out[variant] += even + odd
+    lines, sums = len(residual), np.empty(WIDTH, np.float32)
+    for batch in range(0, len(words), 8):
+        for start in range(0, lines, 16):  # 16 kB of residuals, which stay in the first cache
+            for variant in range(batch, min(batch + 8, len(words))):
+                sums[:] = 0
+                for line in range(start, min(start + 16, lines)):
+                    _add_line(sums, words, variant * lines + line, residual, 16 * line)
+                out[variant] += sums.sum()
 
 
 @njit(nogil=True, cache=True, fastmath=True)

@@ -12,19 +12,18 @@ import numpy as np
 from pgsgate.parallel.workers import thread_count
 from pgsgate.scoring.packed import add_packed, count_codes, sample_mask
 from pgsgate.training import kernels
-from pgsgate.training.kernels import WIDTH
+from pgsgate.training.kernels import LINE, WIDTH
 
 STEPS = 127  # in one copy, so that whole counts are exact; 255 is a missing call
 
 _COPIES = np.array([0, 1, 2, np.nan], np.float32)
 _BYTE_COPIES = _COPIES[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
 _STEP_COPIES = np.append(np.arange(255) / STEPS, np.nan).astype(np.float32)
-_TILE = 1 << 20  # calls that are floats at any one time
-_DOT_ROWS = 1024  # variants that share `packed_dot`'s tables; a line of each stays in the cache
+_UNPACKED = 1 << 20  # calls that are floats at any one time
 
 
 def padded(people: int) -> int:
-    return -(-people // 32) * 32
+    return -(-people // LINE) * LINE
 
 
 class Columns:
@@ -61,8 +60,12 @@ class GenotypeMatrix(ABC):
 
     def tiles(self) -> list[slice]:
         """Runs of rows that are small enough to unpack."""
-        rows = max(1, _TILE // self.people)
+        rows = max(1, _UNPACKED // self.people)
         return [slice(at, at + rows) for at in range(0, len(self), rows)]
+
+    @abstractmethod
+    def first_people(self, count: int) -> Self:
+        """A view, for unpacking."""
 
     @abstractmethod
     def unpack(self) -> np.ndarray:
@@ -105,6 +108,11 @@ class PackedMatrix(GenotypeMatrix):
     def _words(self) -> np.ndarray:
         return self.codes.view(np.uint64)
 
+    def first_people(self, count: int) -> Self:
+        return replace(
+            self, codes=self.codes[:, : padded(count) // 4], people=min(count, self.people)
+        )
+
     def unpack(self) -> np.ndarray:
         return _BYTE_COPIES.take(self.codes, axis=0).reshape(len(self), -1)[:, : self.people]
 
@@ -134,12 +142,12 @@ class PackedMatrix(GenotypeMatrix):
         return sums[0, : self.people]
 
     def dot(self, residual: np.ndarray, fill: np.ndarray) -> np.ndarray:
-        residual = np.pad(residual, (0, padded(self.people) - self.people))
-        called, missing = np.zeros(len(self)), np.zeros((len(self), 1))
-        for rows in _runs(len(self), -(-len(self) // _DOT_ROWS)):
-            kernels.packed_dot(self._words[rows], residual, called[rows])
-        kernels.missing_sums(self._words, residual[:, None], missing)
-        return called + fill * missing[:, 0]
+        whole = np.zeros((padded(self.people) // LINE, 16, 16), np.float32)
+        whole.reshape(-1)[: self.people] = residual
+        coded, missing = np.zeros(len(self)), np.zeros((len(self), 1))
+        kernels.packed_dot(self._words, whole.transpose(0, 2, 1).copy(), coded)
+        kernels.missing_sums(self._words, whole.reshape(-1, 1), missing)
+        return coded + (fill - 3) * missing[:, 0]
 
 
 class DosageMatrix(GenotypeMatrix):
@@ -149,6 +157,9 @@ class DosageMatrix(GenotypeMatrix):
     def encode(dosage: np.ndarray) -> np.ndarray:
         steps = np.rint(np.clip(dosage, 0, 2) * np.float32(STEPS))
         return np.fmin(steps, 255, out=steps).astype(np.uint8)
+
+    def first_people(self, count: int) -> Self:
+        return replace(self, codes=self.codes[:, :count], people=min(count, self.people))
 
     def unpack(self) -> np.ndarray:
         return _STEP_COPIES.take(self.codes)

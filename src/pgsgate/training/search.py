@@ -73,6 +73,7 @@ def fit_candidates(
                             binary=binary,
                             l2=l2,
                             max_iterations=settings.fit.max_iterations,
+                            along=np.argsort(chosen.index[:size]),
                             threads=source.threads,
                         )
                         table = _weights(chosen[:size], fit, build)

@@ -1,0 +1,212 @@
+"""The GWAS against plink2 --glm, the joint fit against scikit-learn, and training's accuracy.
+
+python -m benchmarks.training [--scale 0.1] [--only gwas|fit|accuracy]
+"""
+
+import argparse
+import contextlib
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import SCRATCH, print_table, timed
+
+PEOPLE = 100_000
+GWAS_VARIANTS, FIT_VARIANTS = 5_000, 5_000
+COVARIATES = ["age", "male", *(f"pc{k}" for k in range(1, 11))]
+_SELF = (sys.executable, "-m", "benchmarks.training", "--run")
+
+
+def make_cohort(people: int, variants: int) -> Path:
+    """A folder with genotypes.bed and table.tsv. Its covariates are standardized."""
+    from pgsgate.simulate.cohort import draw_cohort
+    from pgsgate.simulate.world import make_world
+
+    folder = SCRATCH / f"training-{people}x{variants}"
+    if not (folder / "table.tsv").exists():
+        cohort = draw_cohort(make_world(variants, causal=variants // 100), people, missing=0.002)
+        cohort.write(folder)
+        noise = np.random.default_rng(0).normal(size=(5, people))
+        table = cohort.people.assign(**dict(zip(COVARIATES[-5:], noise, strict=True)))
+        table["male"] = table["sex"] == "M"
+        table[COVARIATES] = (
+            table[COVARIATES].astype(float).apply(lambda x: (x - x.mean()) / x.std())
+        )
+        table = table.assign(FID=table["sample_id"], IID=table["sample_id"]).round(4)
+        columns = ["FID", "IID", "outcome", "quantitative", *COVARIATES]
+        table[columns].to_csv(folder / "table.tsv", sep="\t", index=False)
+    return folder
+
+
+def _opened(folder: Path):
+    from pgsgate.genotypes.cohort import open_genotypes
+    from pgsgate.training.reading import Source
+
+    source = Source(open_genotypes(folder / "genotypes.bed"))
+    table = pd.read_csv(folder / "table.tsv", sep="\t", index_col="IID")
+    return source, source.genotypes.find(None), table
+
+
+def our_gwas(folder: Path, outcome: str) -> None:
+    from pgsgate.training.association import associate
+    from pgsgate.training.gwas import Study
+
+    source, variants, table = _opened(folder)
+    study = Study(source, table[outcome], table[COVARIATES], outcome == "outcome")
+    found = associate(source, variants, {"all": study}, {}, loosest_p=0.01).table
+    found.to_csv(folder / "ours.tsv", sep="\t", index=False)
+
+
+def our_fit(folder: Path, _: str) -> None:
+    from pgsgate.training.fit import fit_jointly
+
+    source, variants, table = _opened(folder)
+    matrix, start = source.read(variants, table.index), time.perf_counter()
+    fit = fit_jointly(matrix, table["outcome"].to_numpy(float), table[COVARIATES])
+    _save(folder / "ours.json", fit.weights, fit.iterations, start)
+
+
+def their_fit(folder: Path, _: str) -> None:
+    """At its best: float32, centred, filled in place, and stopped at its default tolerance."""
+    from sklearn.linear_model import LogisticRegression
+
+    table = pd.read_csv(folder / "table.tsv", sep="\t")
+    people, width = len(table), -(-len(table) // 4)
+    variants = ((folder / "genotypes.bed").stat().st_size - 3) // width
+    copies = np.array([2, np.nan, 1, 0], np.float32)[np.arange(256)[:, None] >> [0, 2, 4, 6] & 3]
+    dense = np.empty((people, variants + len(COVARIATES)), np.float32)
+    for at in range(0, variants, 100):
+        rows = min(100, variants - at)
+        packed = np.fromfile(
+            folder / "genotypes.bed", np.uint8, rows * width, offset=3 + at * width
+        )
+        counts = copies.take(packed, axis=0).reshape(rows, -1)[:, :people]
+        missing = np.isnan(counts)
+        counts[missing] = 0
+        counts -= (counts.sum(axis=1) / (people - missing.sum(axis=1)))[:, None]
+        counts[missing] = 0
+        dense[:, at : at + rows] = counts.T
+    dense[:, variants:] = table[COVARIATES]
+    start = time.perf_counter()
+    fit = LogisticRegression(C=1, max_iter=1000).fit(dense, table["outcome"])
+    _save(folder / "theirs.json", fit.coef_[0, :variants], int(fit.n_iter_[0]), start)
+
+
+def _save(path: Path, weights: np.ndarray, iterations: int, start: float) -> None:
+    seconds = time.perf_counter() - start
+    found = {"weights": weights.tolist(), "iterations": iterations, "seconds": seconds}
+    path.write_text(json.dumps(found))
+
+
+def _row(task: str, peer: str, ours: float, theirs: float, unit: str) -> list[object]:
+    return [task, f"{ours:,.2f} {unit}", peer, f"{theirs:,.2f} {unit}", f"{theirs / ours:.1f}x"]
+
+
+def gwas(scale: float) -> list[list[object]]:
+    variants = round(GWAS_VARIANTS * scale)
+    folder, rows = make_cohort(PEOPLE, variants), []
+    timed(*_SELF, "our_gwas", make_cohort(2000, 100), "outcome")  # compiles the kernels
+    for outcome, kind in (("outcome", "logistic"), ("quantitative", "linear")):
+        ours = timed(*_SELF, "our_gwas", folder, outcome)
+        theirs = timed(
+            *("plink2", "--bfile", "genotypes", "--1", "--pheno", "table.tsv"),
+            *("--pheno-name", outcome, "--covar", "table.tsv", "--covar-name", *COVARIATES),
+            *("--glm", "hide-covar", "omit-ref", "no-firth", "cols=beta,se,p"),
+            cwd=folder,
+        )
+        found = pd.read_csv(folder / "ours.tsv", sep="\t")
+        expected = pd.read_csv(folder / f"plink2.{outcome}.glm.{kind}", sep="\t")
+        passing = expected["P"] < 0.01
+        assert passing.any() and found["refitted"][passing].all()
+        assert ((found["beta"] - expected["BETA"]) / expected["SE"])[passing].abs().max() < 0.02
+        task = f"GWAS, {kind}: {PEOPLE:,} people, {variants:,} variants, 12 covariates"
+        rows.append(_row(task, "plink2 --glm", ours.seconds, theirs.seconds, "s"))
+    return rows
+
+
+def fit(scale: float) -> list[list[object]]:
+    variants = round(FIT_VARIANTS * scale)
+    folder = make_cohort(PEOPLE, variants)
+    timed(*_SELF, "our_fit", make_cohort(2000, 100), "")
+    ours, theirs = (timed(*_SELF, run, folder, "") for run in ("our_fit", "their_fit"))
+    found, expected = (json.loads((folder / f"{n}.json").read_text()) for n in ("ours", "theirs"))
+    agreement = np.corrcoef(found["weights"], expected["weights"])[0, 1]
+    assert agreement > 0.99, agreement
+    task = f"Joint fit: {PEOPLE:,} people, {variants:,} variants"
+    alone = f"The optimizer alone ({found['iterations']} and {expected['iterations']} iterations)"
+    return [
+        _row(task, "scikit-learn", ours.seconds, theirs.seconds, "s"),
+        _row(alone, "scikit-learn", found["seconds"], expected["seconds"], "s"),
+        _row("Peak memory", "scikit-learn", ours.peak_mib, theirs.peak_mib, "MiB"),
+    ]
+
+
+def accuracy(scale: float) -> None:
+    """Default settings throughout. Every figure is from people whom training never saw."""
+    import pgsgate
+    from pgsgate.simulate.cohort import draw_cohort
+    from pgsgate.simulate.world import MIXED, make_world
+    from pgsgate.stats.auroc import auroc
+
+    size, rows = round(60_000 * scale), []
+    designs = {
+        "One ancestry": ({"EUR": 1.0}, 0.2, 1.0),
+        "One ancestry, weaker and rarer": ({"EUR": 1.0}, 0.1, 0.55),
+        "Four ancestries, own PCs": (MIXED, 0.2, 1.0),
+        "No true signal": (MIXED, 0.2, 0.0),
+    }
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for number, (design, (ancestries, prevalence, sd)) in enumerate(designs.items(), 1):
+            world = make_world(2000, causal=100, sd=sd, ancestries=ancestries, seed=number)
+            drawn = [draw_cohort(world, size, prevalence=prevalence, seed=n) for n in (0, 1)]
+            first, fresh = (c.write(Path(n), n) for c, n in zip(drawn, "ab", strict=True))
+            if "own PCs" in design:
+                first.write_text(first.read_text().partition("pcs =")[0])
+            start = time.perf_counter()
+            trained = pgsgate.train(first, f"model{number}")
+            seconds, model = time.perf_counter() - start, f"{trained.name}/1"
+            score = pgsgate.predict(model, cohort=fresh).results["score"].to_numpy()
+            people = drawn[1].people.assign(score=score).dropna().query("ancestry == 'EUR'")
+            ours, true = (
+                auroc(people["outcome"], people[c]).value for c in ("score", "true_score")
+            )
+            validated = pgsgate.validate(model, cohort=fresh)
+            levels = [
+                f"{group} {found.calibration.observed_over_expected.value:.2f}"
+                for group, found in validated.evidence.evaluation.strata["ancestry"].items()
+                if found.calibration
+            ]
+            kept = f"{(ours - 0.5) / (true - 0.5):.1%}" if sd else ""
+            figures = [f"{true:.3f}", f"{ours:.3f}", kept, ", ".join(levels)]
+            rows.append(
+                [design, prevalence, *figures, validated.verdict.status, f"{seconds:.0f} s"]
+            )
+    print(f"\n{size:,} people, 2,000 variants in LD, 100 of them causal.\n")
+    headings = ["Cohort", "Prevalence", "True AUROC", "Trained", "Excess kept", "O/E", "Gate"]
+    print_table([*headings, "Training"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--only", choices=["gwas", "fit", "accuracy"])
+    parser.add_argument("--run", nargs=3, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.run:
+        runs = {run.__name__: run for run in (our_gwas, our_fit, their_fit)}
+        runs[options.run[0]](Path(options.run[1]), options.run[2])
+        return
+    races = [race for race in (gwas, fit) if options.only in (None, race.__name__)]
+    if rows := [row for race in races for row in race(options.scale)]:
+        print_table(["Task", "pgsgate", "Peer", "Peer's", "Ratio"], rows)
+    if options.only in (None, "accuracy"):
+        accuracy(options.scale)
+
+
+if __name__ == "__main__":
+    main()
