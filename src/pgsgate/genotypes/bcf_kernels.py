@@ -1,9 +1,9 @@
 """BCF 2.2 records (VCF specification, 6.3): their identifying fields, and their dosages."""
 
 import numpy as np
-from numba import njit
 
 from pgsgate.genotypes.bgen_scan_kernels import number_at
+from pgsgate.genotypes.dosage_jit import leaf
 from pgsgate.genotypes.sieve_kernels import passes_id
 from pgsgate.genotypes.vcf_call_kernels import (
     BAD_DS,
@@ -15,6 +15,7 @@ from pgsgate.genotypes.vcf_call_kernels import (
     SOUND,
     judge_call,
 )
+from pgsgate.parallel.jit import kernel
 
 LENGTHS, FIXED = 8, 32  # bytes up to CHROM, and up to ID
 INT32, FLOAT, CHAR = 3, 5, 7
@@ -23,7 +24,7 @@ FLOAT_END = 0x7F800002
 CORRUPT = -1
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def _typed(raw: np.ndarray, at: int, stop: int, repeats: int) -> tuple[int, int, int, int]:
     """A typed vector's type, length, start and end. The end is past `stop` if it is unsound."""
     first = number_at(raw, at, 1)
@@ -37,7 +38,7 @@ def _typed(raw: np.ndarray, at: int, stop: int, repeats: int) -> tuple[int, int,
     return kind, length, at, at + repeats * length * WIDTHS[kind] if WIDTHS[kind] >= 0 else stop + 1
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def walk_records(
     raw: np.ndarray,
     first_address: int,
@@ -105,7 +106,7 @@ def walk_records(
     return count, start
 
 
-@njit(nogil=True, cache=True, inline="always")
+@leaf
 def _floats(values: np.ndarray, sample: int, out: np.ndarray) -> int:
     """A sample's values and their count, which is 0 if any is missing."""
     for rank in range(len(out)):
@@ -116,7 +117,45 @@ def _floats(values: np.ndarray, sample: int, out: np.ndarray) -> int:
     return len(out)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@leaf
+def _judge_all(
+    gt: np.ndarray,
+    width: int,
+    ploidy: int,
+    all_ds: np.ndarray,
+    all_gp: np.ndarray,
+    site: tuple[int, int, bool],
+    calls: np.ndarray,
+    ds: np.ndarray,
+    gp: np.ndarray,
+    dosage: np.ndarray,
+    one_copy: np.ndarray,
+) -> int:
+    allele, alleles, may_be_haploid = site
+    missing = 1 << max(8 * width - 1, 0)  # and the next value ends a short vector
+    for sample in range(len(dosage)):
+        n_calls = 0
+        while n_calls < ploidy:
+            place = (sample * ploidy + n_calls) * width
+            code = np.int64(gt[place]) if width == 1 else number_at(gt, place, width)
+            if code == missing + 1:
+                break
+            if code > missing:
+                return BAD_GT
+            calls[n_calls] = -1 if code == missing else (code >> 1) - 1
+            n_calls += 1
+        n_ds, n_gp = _floats(all_ds, sample, ds), _floats(all_gp, sample, gp)
+        status, dosage[sample], single = judge_call(
+            calls, n_calls, ds, n_ds, gp, n_gp, allele, alleles, may_be_haploid
+        )
+        if status != SOUND:
+            return status
+        if len(one_copy):
+            one_copy[sample] = single
+    return SOUND
+
+
+@kernel
 def decode_record(
     raw: np.ndarray,
     keys: tuple[int, int, int],
@@ -126,8 +165,8 @@ def decode_record(
     one_copy: np.ndarray,
 ) -> int:
     """`keys` are the dictionary numbers of GT, DS and GP."""
-    samples, alleles = len(dosage), max(number_at(raw, 26, 2), 2)
-    if len(raw) < FIXED or number_at(raw, 28, 3) != samples or not 0 < allele < alleles:
+    samples, alleles = len(dosage), number_at(raw, 26, 2)
+    if len(raw) < FIXED or number_at(raw, 28, 3) != samples or not 0 < allele < max(alleles, 2):
         return CELL_COUNT
     gt_at = width = ploidy = 0
     all_ds = all_gp = raw[:0].view(np.float32)
@@ -155,24 +194,6 @@ def decode_record(
         return NO_FIELD
     calls = np.empty(MAX_PLOIDY, np.int64)
     ds, gp = np.empty(len(all_ds) // samples), np.empty(len(all_gp) // samples)
-    missing = 1 << max(8 * width - 1, 0)  # and the next value ends a short vector
-    for sample in range(samples):
-        n_calls = 0
-        while n_calls < ploidy:
-            place = gt_at + (sample * ploidy + n_calls) * width
-            code = np.int64(raw[place]) if width == 1 else number_at(raw, place, width)
-            if code == missing + 1:
-                break
-            if code > missing:
-                return BAD_GT
-            calls[n_calls] = -1 if code == missing else (code >> 1) - 1
-            n_calls += 1
-        n_ds, n_gp = _floats(all_ds, sample, ds), _floats(all_gp, sample, gp)
-        status, dosage[sample], single = judge_call(
-            calls, n_calls, ds, n_ds, gp, n_gp, allele, alleles, may_be_haploid
-        )
-        if status != SOUND:
-            return status
-        if len(one_copy):
-            one_copy[sample] = single
-    return SOUND
+    gt = raw[gt_at : gt_at + samples * ploidy * width]
+    site = allele, alleles, may_be_haploid
+    return _judge_all(gt, width, ploidy, all_ds, all_gp, site, calls, ds, gp, dosage, one_copy)

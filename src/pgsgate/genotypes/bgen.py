@@ -1,6 +1,8 @@
 """BGEN 1.1 to 1.3. The format does not say which allele is the reference."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,8 +14,9 @@ import zstandard
 
 from pgsgate.core.errors import InputError
 from pgsgate.genotypes import bgen_kernels as kernels
-from pgsgate.genotypes.bgen_header import NONE, ZLIB, read_header, read_samples
+from pgsgate.genotypes.bgen_header import NONE, ZLIB, read_header
 from pgsgate.genotypes.bgen_index import look_up, stale_index
+from pgsgate.genotypes.bgen_samples import read_samples
 from pgsgate.genotypes.bgen_scan_kernels import SEPARATOR, SHORTEST_VARIANT, walk_variants
 from pgsgate.genotypes.dosage_files import Blocks, damaged, opened, site_of
 from pgsgate.genotypes.reader import Dosages, GenotypeFile, Wanted, site_keys
@@ -22,6 +25,10 @@ from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
 # A read covers one variant's identifying data where variants are large, and many where small.
 SHORT_READ, LONG_READ, LONGEST_HEAD = 1 << 10, 1 << 20, 1 << 26
 LARGE_VARIANT = 1 << 14
+BATCH_BYTES = 1 << 18
+# Each inflation lets go of the GIL. Where that takes a microsecond, threads only trip each other.
+FEW_SAMPLES = 2000
+_taking_turns = threading.Lock()
 
 
 class BgenFile(GenotypeFile):
@@ -96,29 +103,46 @@ class BgenFile(GenotypeFile):
 
     def read(self, variants: pd.DataFrame, *, heterozygous: bool = False) -> Iterator[Dosages]:
         blocks = Blocks(len(variants), self._header.samples, heterozygous)
-        rows = zip(variants["record"].tolist(), variants["allele"].tolist(), strict=True)
-        zstd = zstandard.ZstdDecompressor()
-        inflated = -1
+        records = variants["record"].tolist()
+        alleles = variants["allele"].to_numpy(np.int64, copy=True)
+        row = filled = 0
         with opened(self.path) as file:
-            for row, (record, allele) in enumerate(rows):
-                if record != inflated:
-                    try:
-                        data, inflated = (
-                            np.frombuffer(self._block(file, record, zstd), np.uint8),
-                            record,
-                        )
-                    except (deflate.DeflateError, zstandard.ZstdError, ValueError) as error:
-                        raise self._corrupt(variants, row, "cannot be inflated") from error
-                slot = row % blocks.rows
-                out = blocks.dosage[slot], blocks.heterozygous[slot]
-                if self._header.layout == 1:
-                    status = kernels.decode_layout_1(data, *out)
-                else:
-                    status = kernels.decode_layout_2(data, allele, *out)
+            while row < len(records):
+                batch = self._inflate(
+                    file, records[row : row + blocks.rows - filled], variants, row
+                )
+                data = batch[0] if len(batch) == 1 else bytearray().join(batch)
+                status, bad = kernels.decode_variants(
+                    np.frombuffer(data, np.uint8),
+                    np.cumsum([len(block) for block in batch]),
+                    self._header.layout,
+                    alleles[row:],
+                    blocks.dosage[filled:],
+                    blocks.heterozygous[filled:],
+                )
                 if status != kernels.SOUND:
-                    raise self._corrupt(variants, row, kernels.PROBLEMS[status])
-                if slot + 1 == blocks.rows or row + 1 == len(variants):
-                    yield blocks.first(slot + 1)
+                    raise self._corrupt(variants, row + bad, kernels.PROBLEMS[status])
+                row, filled = row + len(batch), filled + len(batch)
+                if filled == blocks.rows or row == len(records):
+                    yield blocks.first(filled)
+                    filled = 0
+
+    def _inflate(
+        self, file: BinaryIO, records: list[int], variants: pd.DataFrame, row: int
+    ) -> list[bytearray]:
+        """The blocks of the first of these records: as many as stay in the processor's cache."""
+        batch: list[bytearray] = []
+        size, zstd = 0, zstandard.ZstdDecompressor()
+        with _taking_turns if self._header.samples < FEW_SAMPLES else nullcontext():
+            for record in records:
+                try:
+                    batch.append(self._block(file, record, zstd))
+                except (deflate.DeflateError, zstandard.ZstdError, ValueError) as error:
+                    raise self._corrupt(variants, row + len(batch), "cannot be inflated") from error
+                size += len(batch[-1])
+                if size >= BATCH_BYTES:
+                    break
+        return batch
 
     def _block(self, file: BinaryIO, record: int, zstd: zstandard.ZstdDecompressor) -> bytearray:
         """A variant's probabilities, inflated to exactly the length that the file states."""

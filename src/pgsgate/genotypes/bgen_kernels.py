@@ -1,10 +1,11 @@
-"""Turn one variant's inflated BGEN probabilities into dosages."""
+"""Turn inflated BGEN probabilities into dosages."""
 
 import numpy as np
-from numba import njit
 
 from pgsgate.genotypes.bgen_scan_kernels import number_at
+from pgsgate.genotypes.dosage_jit import leaf
 from pgsgate.genotypes.vcf_call_kernels import count_genotypes, next_genotype
+from pgsgate.parallel.jit import inner, kernel
 
 SOUND, BAD_SHAPE, BAD_PLOIDY, BAD_SUM = range(4)
 PROBLEMS = {
@@ -18,8 +19,8 @@ NAN = np.float32(np.nan)
 i32 = np.int32  # narrow sums let the compiler take more samples at a step
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def decode_layout_1(data: np.ndarray, dosage: np.ndarray, one_copy: np.ndarray) -> int:
+@leaf
+def _layout_1(data: np.ndarray, dosage: np.ndarray, one_copy: np.ndarray) -> int:
     """Three probabilities a sample, which may add up to less than 1. All 0 is missing."""
     if len(data) != 6 * len(dosage):
         return BAD_SHAPE
@@ -35,7 +36,7 @@ def decode_layout_1(data: np.ndarray, dosage: np.ndarray, one_copy: np.ndarray) 
     return BAD_SUM if largest > 1.02 * LAYOUT_1_ONE else SOUND
 
 
-@njit(nogil=True, cache=True, error_model="numpy", inline="always")
+@leaf
 def _diploid(
     values: np.ndarray, top: int, phased: bool, ploidies: np.ndarray, dosage: np.ndarray
 ) -> int:
@@ -56,13 +57,14 @@ def _diploid(
     return BAD_PLOIDY if wrong_ploidy else BAD_SUM if over < 0 else SOUND
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@leaf
 def _any_ploidy(
     packed: np.ndarray,
     bits: int,
     phased: bool,
     ploidies: np.ndarray,
     stored: np.ndarray,
+    genotype: np.ndarray,
     allele: int,
     alleles: int,
     dosage: np.ndarray,
@@ -70,7 +72,6 @@ def _any_ploidy(
 ) -> int:
     """Each sample, or haplotype, leaves out its last probability: what the others leave of 1."""
     top = (1 << bits) - 1
-    genotype = np.empty(PLOIDY + 1, np.int64)
     at = held = pool = 0
     for sample in range(len(dosage)):
         ploidy = np.int64(ploidies[sample] & PLOIDY)
@@ -113,8 +114,8 @@ def _any_ploidy(
     return SOUND
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def decode_layout_2(data: np.ndarray, allele: int, dosage: np.ndarray, one_copy: np.ndarray) -> int:
+@inner
+def _layout_2(data: np.ndarray, allele: int, dosage: np.ndarray, one_copy: np.ndarray) -> int:
     samples = len(dosage)
     if len(data) < 10 + samples or number_at(data, 0, 4) != samples:
         return BAD_SHAPE
@@ -132,7 +133,7 @@ def decode_layout_2(data: np.ndarray, allele: int, dosage: np.ndarray, one_copy:
     if is_plain and bits == 16 and len(packed) == 4 * samples:
         return _diploid(packed.view(np.uint16), 65535, phased, ploidies, dosage)
 
-    stored = np.empty(PLOIDY + 1, np.int64)
+    stored, genotype = np.empty(PLOIDY + 1, np.int64), np.empty(PLOIDY + 1, np.int64)
     for ploidy in range(min(most, PLOIDY) + 1):
         stored[ploidy] = ploidy * (alleles - 1) if phased else count_genotypes(alleles, ploidy) - 1
     values = 0
@@ -142,4 +143,27 @@ def decode_layout_2(data: np.ndarray, allele: int, dosage: np.ndarray, one_copy:
         values += min(stored[flags & PLOIDY], 1 << 33)
     if len(packed) != (values * bits + 7) // 8:
         return BAD_SHAPE
-    return _any_ploidy(packed, bits, phased, ploidies, stored, allele, alleles, dosage, one_copy)
+    return _any_ploidy(
+        packed, bits, phased, ploidies, stored, genotype, allele, alleles, dosage, one_copy
+    )
+
+
+@kernel
+def decode_variants(
+    data: np.ndarray,
+    ends: np.ndarray,
+    layout: int,
+    alleles: np.ndarray,
+    dosage: np.ndarray,
+    heterozygous: np.ndarray,
+) -> tuple[int, int]:
+    """Fill a row for each block of `data`. Returns a status and its row."""
+    for row in range(len(ends)):
+        block = data[ends[row - 1] if row else 0 : ends[row]]
+        if layout == 1:
+            status = _layout_1(block, dosage[row], heterozygous[row])
+        else:
+            status = _layout_2(block, alleles[row], dosage[row], heterozygous[row])
+        if status != SOUND:
+            return status, row
+    return SOUND, 0

@@ -1,16 +1,17 @@
 """Step from variant to variant of a BGEN file without inflating any."""
 
 import numpy as np
-from numba import njit
 
+from pgsgate.genotypes.dosage_jit import leaf
 from pgsgate.genotypes.sieve_kernels import passes_id
+from pgsgate.parallel.jit import kernel
 
 SHORTEST_VARIANT = 16
 MAX_ALLELES = 32767
 SEPARATOR = "\0"
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def number_at(raw: np.ndarray, at: int, width: int) -> int:
     """Little-endian. Bytes past the end count as 0, so the caller checks `at` afterwards."""
     value = 0
@@ -19,7 +20,7 @@ def number_at(raw: np.ndarray, at: int, width: int) -> int:
     return value
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def _copy(raw: np.ndarray, at: int, width: int, text: np.ndarray, fill: int) -> int:
     for place in range(at + width, at + width + number_at(raw, at, width)):
         text[fill] = raw[place] or ord("?")
@@ -27,7 +28,7 @@ def _copy(raw: np.ndarray, at: int, width: int, text: np.ndarray, fill: int) -> 
     return fill
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def walk_variants(
     raw: np.ndarray,
     place: int,
@@ -80,3 +81,14 @@ def walk_variants(
         start = block + (fixed_size or 4 + number_at(raw, block, 4))
         passed += 1
     return count, passed, start
+
+
+@kernel
+def cut_names(raw: np.ndarray, at: int, count: int) -> np.ndarray:
+    """Where each name's length and text start, and where the last one ends."""
+    cuts = np.empty(2 * count + 1, np.int64)
+    for name in range(count):
+        cuts[2 * name], cuts[2 * name + 1] = at, at + 2
+        at += 2 + number_at(raw, at, 2)
+    cuts[-1] = at
+    return cuts

@@ -1,7 +1,9 @@
 """Walk BGZF blocks, and tell from a block's Huffman code that it holds no line end."""
 
 import numpy as np
-from numba import njit
+
+from pgsgate.genotypes.dosage_jit import leaf
+from pgsgate.parallel.jit import kernel
 
 HEADER, FOOTER = 18, 8
 NEWLINE = 10
@@ -11,7 +13,7 @@ LENGTH_ORDER = np.array([16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 
 LONGEST_CODE = 600
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def list_blocks(raw: np.ndarray, peek: bool) -> tuple[np.ndarray, np.ndarray, bool]:
     """Where each whole block ends, whether it may hold a line end, and if no bad header follows."""
     ends = np.empty(len(raw) // (HEADER + FOOTER) + 1, np.int64)
@@ -34,13 +36,13 @@ def list_blocks(raw: np.ndarray, peek: bool) -> tuple[np.ndarray, np.ndarray, bo
     return ends[:count], newline[:count], True
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def _bits(raw: np.ndarray, bit: int, count: int) -> int:
     pair = raw[bit >> 3] | np.int64(raw[(bit >> 3) + 1]) << 8
     return pair >> (bit & 7) & (1 << count) - 1
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def _lacks_newline(raw: np.ndarray, start: int, scratch: np.ndarray) -> bool:
     """True if the stream is one dynamic block, whose sound literal code has no line end.
 
@@ -52,11 +54,10 @@ def _lacks_newline(raw: np.ndarray, start: int, scratch: np.ndarray) -> bool:
         return False
     literals, sent = 257 + _bits(raw, bit + 3, 5), 4 + _bits(raw, bit + 13, 4)
     bit += 17
-    scratch[:] = 0
     widths, table = scratch[:19], scratch[19:]
-    for rank in range(sent):
-        widths[LENGTH_ORDER[rank]] = _bits(raw, bit, 3)
-        bit += 3
+    for rank in range(19):
+        widths[LENGTH_ORDER[rank]] = _bits(raw, bit + 3 * rank, 3) if rank < sent else 0
+    bit += 3 * sent
     code = 0
     for width in range(1, 8):
         code <<= 1

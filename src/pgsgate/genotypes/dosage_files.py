@@ -7,12 +7,13 @@ from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.formats.tables import MAX_PEOPLE
 from pgsgate.genotypes.reader import Dosages, Samples
 
-MAX_SAMPLES = 5_000_000
 BLOCK_DOSAGES = 1 << 21
 BLOCK_VARIANTS = 1 << 14
 
@@ -42,15 +43,17 @@ def stale(index: Path, command: str) -> InputError:
     )
 
 
-def checked_samples(names: Sequence[str], path: Path, male: np.ndarray | None = None) -> Samples:
-    ids = pd.Index(names, dtype="str")
-    if not 0 < len(ids) <= MAX_SAMPLES:
+def checked_samples(
+    names: Sequence[str] | pa.Array, path: Path, male: np.ndarray | None = None
+) -> Samples:
+    ids = pd.Index(pd.array(names, dtype="str"))
+    if not 0 < len(ids) <= MAX_PEOPLE:
         raise InputError(
             f"It has {len(ids):,} samples.",
-            remedy=f"Give a file with the genotypes of 1 to {MAX_SAMPLES:,} people.",
+            remedy=f"Give a file with the genotypes of 1 to {MAX_PEOPLE:,} people.",
             file=path,
         )
-    if not ids.is_unique or "" in ids:
+    if len(ids.array.unique()) < len(ids) or (ids == "").any():
         number = np.argmax(ids.duplicated() | (ids == "")) + 1
         raise InputError(
             f"Sample {number:,} has an empty or duplicate sample ID.",

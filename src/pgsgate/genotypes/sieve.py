@@ -68,8 +68,8 @@ class Sieve:
             "chrom": chrom[rows],
             "position": positions[rows],
             "id": ids.take(rows),
-            "ref": pc.utf8_upper(ref.take(rows)),
-            "alt": pc.if_else(pc.equal(alt, "."), "", alt),
+            "ref": _named(pc.utf8_upper(ref.take(rows))),
+            "alt": _named(alt),
         }
         return pa.table(columns).to_pandas()
 
@@ -129,6 +129,10 @@ def joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
         pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*VARIANT_COLUMNS])
     )
     return table.astype(VARIANT_COLUMNS)
+
+
+def _named(alleles: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(alleles, pa.array([".", "0"])), "", alleles)
 
 
 def _table(entries: int) -> np.ndarray:

@@ -1,12 +1,14 @@
 """A quick test that passes every wanted record and few others."""
 
 import numpy as np
-from numba import njit
+
+from pgsgate.genotypes.dosage_jit import leaf
+from pgsgate.parallel.jit import kernel
 
 SEMICOLON = ord(";")
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def _hash(text: np.ndarray, start: int, stop: int) -> int:
     value = 0
     for at in range(start, stop):
@@ -14,13 +16,13 @@ def _hash(text: np.ndarray, start: int, stop: int) -> int:
     return value
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def mark_ids(text: np.ndarray, offsets: np.ndarray, ids: np.ndarray) -> None:
     for row in range(len(offsets) - 1):
         ids[_hash(text, offsets[row], offsets[row + 1]) & (len(ids) - 1)] = True
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def passes_id(text: np.ndarray, start: int, stop: int, ids: np.ndarray) -> bool:
     """Whether the ID, or one of a list such as `rs1;rs2`, may be wanted."""
     mask = len(ids) - 1

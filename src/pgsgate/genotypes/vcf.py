@@ -1,8 +1,6 @@
 """VCF: plain, gzip or BGZF. A dosage comes from DS, else GP, else GT, cell by cell."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -17,11 +15,12 @@ from pgsgate.genotypes.sieve import Sieve, joined
 from pgsgate.genotypes.tabix_spans import indexed_spans
 from pgsgate.genotypes.vcf_bisect import narrowed, site_at
 from pgsgate.genotypes.vcf_call_kernels import PROBLEMS, SOUND
-from pgsgate.genotypes.vcf_cell_kernels import new_memo, parse_lines
+from pgsgate.genotypes.vcf_cell_kernels import new_workspace, parse_lines
 from pgsgate.genotypes.vcf_header import read_header
 from pgsgate.genotypes.vcf_lines import gather
 from pgsgate.genotypes.vcf_scan import scan, share_out
 from pgsgate.genotypes.vcf_text import END, Span, error_at, open_text, record_limit
+from pgsgate.parallel.workers import start_workers, thread_count
 
 
 class VcfFile(GenotypeFile):
@@ -36,12 +35,10 @@ class VcfFile(GenotypeFile):
         self._line_limit = record_limit(len(names))
 
     def find(self, wanted: Wanted | None) -> pd.DataFrame:
-        threads = self.threads or os.cpu_count() or 1
+        threads = thread_count(self.threads)
         jobs = share_out(self._text, self._spans(wanted), threads, self._line_limit)
-        sieve = Sieve(wanted)
-        with ThreadPoolExecutor(threads) as pool:
-            found = pool.map(lambda spans: scan(self._text, spans, sieve, self._line_limit), jobs)
-            return joined(list(found))
+        with start_workers(Sieve(wanted), threads=threads) as run:
+            return joined(list(run(partial(scan, self._text, self._line_limit), jobs)))
 
     def _spans(self, wanted: Wanted | None) -> list[Span]:
         text, limit = self._text, self._line_limit
@@ -57,7 +54,7 @@ class VcfFile(GenotypeFile):
         alleles = variants["allele"].to_numpy(np.int64, copy=True)
         may_be_haploid = variants["chrom"].to_numpy() >= X
         blocks = Blocks(len(variants), len(self.samples.ids), heterozygous)
-        memo = new_memo()
+        work = new_workspace()
         row = filled = 0
         for text, starts in self._lines(records):
             while len(starts):
@@ -67,7 +64,7 @@ class VcfFile(GenotypeFile):
                     starts[:count],
                     alleles[row:],
                     may_be_haploid[row:],
-                    memo,
+                    work,
                     blocks.dosage[filled:],
                     blocks.heterozygous[filled:],
                 )

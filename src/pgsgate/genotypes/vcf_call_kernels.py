@@ -1,7 +1,8 @@
 """One sample's DS, GP and GT as a dosage: the rules that VCF and BCF share."""
 
 import numpy as np
-from numba import njit
+
+from pgsgate.genotypes.dosage_jit import leaf
 
 MAX_PLOIDY = 16
 # How far rounding may take a dosage out of its range, and probabilities from a sum of 1.
@@ -30,7 +31,7 @@ PROBLEMS = {
 }
 
 
-@njit(nogil=True, cache=True, inline="always")
+@leaf
 def next_genotype(genotype: np.ndarray, ploidy: int) -> None:
     """Step sorted alleles through the order of both VCF and BGEN: 00, 01, 11, 02, 12, 22."""
     place = 0
@@ -40,7 +41,7 @@ def next_genotype(genotype: np.ndarray, ploidy: int) -> None:
     genotype[place] += 1
 
 
-@njit(nogil=True, cache=True)
+@leaf
 def count_genotypes(alleles: int, ploidy: int) -> int:
     """Stops once it is more than any record can hold."""
     count = 1
@@ -51,7 +52,7 @@ def count_genotypes(alleles: int, ploidy: int) -> int:
     return count
 
 
-@njit(nogil=True, cache=True, inline="always")
+@leaf
 def judge_call(
     calls: np.ndarray,
     n_calls: int,
@@ -84,7 +85,8 @@ def judge_call(
         total = weighted = single = 0.0
         sound = n_gp == count_genotypes(alleles, gp_ploidy)
         if sound:
-            calls[:gp_ploidy] = 0
+            for place in range(gp_ploidy):
+                calls[place] = 0
             for rank in range(n_gp):
                 held = 0
                 for place in range(gp_ploidy):

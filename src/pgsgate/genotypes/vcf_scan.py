@@ -10,6 +10,7 @@ from pgsgate.genotypes import vcf_scan_kernels as kernels
 from pgsgate.genotypes.dosage_files import damaged
 from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
 from pgsgate.genotypes.vcf_text import END, Gzip, Span, Text, error_at, too_long, unfinished
+from pgsgate.parallel.workers import checkpoint
 
 HEAD_BYTES = 1 << 26
 SHORTEST_HEAD = 6
@@ -24,7 +25,7 @@ PROBLEMS = {
 }
 
 
-def scan(text: Text, spans: list[Span], sieve: Sieve, line_limit: int) -> pd.DataFrame:
+def scan(text: Text, line_limit: int, sieve: Sieve, spans: list[Span]) -> pd.DataFrame:
     heads = Heads(sieve, ",")
     try:
         for span in spans:
@@ -43,6 +44,7 @@ def _scan_span(text: Text, span: Span, heads: Heads, line_limit: int) -> None:
         return column == kernels.REST
 
     for address, piece in text.pieces(span[0], may_skip):
+        checkpoint()
         heads.reserve(fill + len(piece), heads.count + len(piece) // SHORTEST_HEAD + 2)
         status = kernels.scan_piece(
             np.frombuffer(memoryview(piece).toreadonly(), np.uint8),

@@ -1,10 +1,10 @@
 """Pick the first five columns of wanted records out of a stream of VCF text."""
 
 import numpy as np
-from numba import njit
 
+from pgsgate.genotypes.dosage_jit import LANES, leaf, lowest_bit, places_of
 from pgsgate.genotypes.sieve_kernels import passes_id
-from pgsgate.genotypes.vcf_bytes import LANES, lowest_bit, places_of
+from pgsgate.parallel.jit import kernel
 
 TAB, NEWLINE, RETURN, HASH, ZERO = b"\t\n\r#0"
 # Slots of the state that carries a scan from one piece to the next.
@@ -15,7 +15,7 @@ MORE, DONE, SHORT_LINE, BAD_POSITION, SECOND_HEADER = range(5)
 LAST_POSITION = 2**32 - 1
 
 
-@njit(nogil=True, cache=True, inline="always")
+@leaf
 def line_end(text: np.ndarray, at: int) -> int:
     """The place of the next line end, or the text's length."""
     while at + LANES <= len(text):
@@ -28,7 +28,7 @@ def line_end(text: np.ndarray, at: int) -> int:
     return at
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def scan_piece(
     piece: np.ndarray,
     address: int,

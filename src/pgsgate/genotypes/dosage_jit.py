@@ -1,12 +1,25 @@
-"""Wide loads for kernels that parse text. The caller keeps them inside the buffer."""
+"""Tools for the kernels that parse files. The caller keeps a wide load inside its buffer."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
 
 LANES = 64
+u = np.uint64  # an unsigned index spares numba's test for a negative one
+
+# For functions that only kernels call, and that allocate nothing. They do without numba's
+# reference counts, which cost several times more than parsing a cell. 0 / 0 is NaN.
+leaf = njit(
+    nogil=True,
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    _nrt=False,
+)
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
