@@ -45,6 +45,7 @@ def test_statements_about_the_cohort_are_read_at_the_top_or_at_the_end():
         (HEAD + "prevalence = 3", "prevalence: Input should be less than 1"),
         ("prevalence = 0.1\n" + HEAD + "prevalence = 0.2", "given twice"),
         (HEAD + 'outcome = "y"\ncovariates = ["Y"]', "two roles"),
+        (HEAD + 'id = "eid"\nancestry = "eid"', "two roles"),
         (HEAD + 'covariates = ["sex"]', 'as sex = "sex"'),
         (HEAD + "sex_coding = { female = 0, male = 1 }", "sex_coding needs sex"),
         (HEAD + 'sex = "s"\nsex_coding = { female = 1, male = 1.0 }', "two meanings"),

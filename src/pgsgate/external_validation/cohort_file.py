@@ -124,6 +124,7 @@ class PhenotypeSettings(Record):
         if self.trait_type == "quantitative" and (self.outcome_coding or self.definition):
             raise ValueError("a quantitative trait has no outcome_coding and no definition")
         named = [column.lower() for column in self.columns]
+        named += {"sample_id", (self.id or "sample_id").lower()}
         if twice := next((name for name in named if named.count(name) > 1), None):
             raise ValueError(f"the column {twice} is given two roles")
         for name in (*self.pcs, *self.covariates, *self.factors):
