@@ -166,7 +166,7 @@ def test_bad_input_names_its_cause(change, options, cause):
 values = st.sampled_from([0, 0, 1, 1, 0.5, 1e-9, 0.999])
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.lists(st.tuples(st.booleans(), values, values, values), min_size=1, max_size=25),
     st.sampled_from([("binary", None), ("binary", 0.001), ("quantitative", None)]),

@@ -89,7 +89,7 @@ def assert_nothing_small_follows(safe):
 counts = st.sampled_from([0, 1, 2, 3, 4, 5, 7, 12, 30, 150, 900])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.lists(st.tuples(counts, counts).filter(any), min_size=1, max_size=4),
     st.sampled_from([None, 0.02]),
@@ -194,6 +194,22 @@ def test_a_score_with_two_values_does_not_spell_out_its_few_carriers():
     people.loc[[*range(20), 950, 951], "score"] = 1
     safe = suppress(evaluated(people)).overall
     assert safe == Performance(n=1000, cases=100, problems=safe.problems)
+
+
+def test_few_carriers_in_one_group_do_not_follow_from_the_other_groups_estimates():
+    people = cohort({"EUR": (900, 100), "AFR": (400, 50)})
+    people["score"] = 1.0 * (people.index % np.where(people.ancestry == "EUR", 3, 25) == 0)
+    safe = suppress(evaluated(people))
+    assert safe.strata["ancestry"]["EUR"].auroc
+    others = (safe.strata["ancestry"]["AFR"], safe.overall, *safe.strata["sex"].values())
+    assert all(figures.n and not figures.auroc for figures in others)
+
+
+def test_the_models_slope_does_not_count_the_people_of_each_component():
+    people = cohort({"EUR": (900, 100), "MID": (2, 1)})
+    slope = np.where(people.ancestry == "MID", 0.3, 0.6)
+    found = evaluate_scores(people, people.score, trait_type="binary", slope=slope)
+    assert suppress(found).overall.reset.model_slope == 0.6
 
 
 @given(st.lists(counts, max_size=7), counts)

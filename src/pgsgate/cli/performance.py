@@ -15,10 +15,8 @@ if TYPE_CHECKING:
 _REFERENCES = {"middle": "40th to 60th percentiles", "bottom": "bottom 5%"}
 
 
-def render_evaluation(
-    evaluation: Evaluation, *, other: str = "production", detail: bool = True
-) -> None:
-    """`other` names the compared score. Without `detail`, only the table of groups is shown."""
+def render_evaluation(evaluation: Evaluation, *, other: str = "production") -> None:
+    """`other` names the compared score."""
     groups = {"all": evaluation.overall}
     if evaluation.pc_adjusted:
         groups["all, PC-adjusted"] = evaluation.pc_adjusted
@@ -31,8 +29,7 @@ def render_evaluation(
         say(f"* Adjusted for {', '.join(evaluation.covariates)}.")
     if evaluation.population_prevalence:
         say(f"Risks are weighted to a prevalence of {evaluation.population_prevalence:.2%}.")
-    if detail:
-        _detail(evaluation.overall, other)
+    _detail(evaluation.overall, other)
     affected: dict[str, list[str]] = {}
     for label, figures in groups.items():
         for problem in figures.problems:

@@ -72,7 +72,7 @@ class InterceptReset(Record):
     """Risk = expit(intercept + slope × (score − mean)), with mean risk equal to the prevalence."""
 
     prevalence: float
-    model_slope: float
+    model_slope: float  # the median, where people have different ones
     intercept: float
     literal_intercept: float  # logit(prevalence), which over-predicts
     literal_observed_over_expected: float

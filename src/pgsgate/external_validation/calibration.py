@@ -50,7 +50,8 @@ def reset_intercept(sample: Sample, alone: Fit | None, problems: list[str]) -> I
     brier, scaled = calibration.brier(y, risk, weights)
     return InterceptReset(
         prevalence=prevalence,
-        model_slope=sample.slope[0] if sample.one_slope else sample.slope.mean(),
+        # A mean would tell how many people have each component's slope.
+        model_slope=sample.slope[0] if sample.one_slope else float(np.median(sample.slope)),
         intercept=level[0],
         literal_intercept=float(logit(prevalence)),
         literal_observed_over_expected=prevalence / literal_risk,

@@ -31,7 +31,7 @@ def coarsened(figures: Performance, bounds: tuple[int, int], sampling: Sampling)
         literal = float(logit(prevalence))
         reset = InterceptReset(
             prevalence=prevalence,
-            model_slope=round(reset.model_slope, 2),
+            model_slope=reset.model_slope,
             intercept=literal + round(reset.intercept - reset.literal_intercept, 2),
             literal_intercept=literal,
             literal_observed_over_expected=round(reset.literal_observed_over_expected, 2),

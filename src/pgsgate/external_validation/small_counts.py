@@ -29,12 +29,21 @@ def classes(group: Performance | Quintile | Band) -> tuple[int, int]:
     return (group.n or 0) - cases, cases
 
 
+def spells_out_counts(figures: Performance) -> bool:
+    """Where a score has few values, the AUROC and the odds ratio give the count at each."""
+    return any(is_small(*classes(value)) for value in figures.score_values)
+
+
+def size_only(figures: Performance) -> Performance:
+    kept = figures.model_dump(include={"n", "cases", "coarsened"})
+    return Performance(**kept, problems=(TOO_FEW,))
+
+
 def pooled(figures: Performance, sampling: Sampling) -> Performance:
     if is_small(*classes(figures)):
         return Performance(problems=(TOO_FEW,))
-    if any(is_small(*classes(value)) for value in figures.score_values):
-        # With so few values, the AUROC and the odds ratio spell out the table of counts.
-        return Performance(n=figures.n, cases=figures.cases, problems=(TOO_FEW,))
+    if spells_out_counts(figures):
+        return size_only(figures)
     safe = with_quintiles(figures, lambda rows, reset: _quintiles(rows, sampling, reset))
     if not figures.percentiles:
         return safe

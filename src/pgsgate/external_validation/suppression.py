@@ -13,6 +13,8 @@ from pgsgate.external_validation.small_counts import (
     classes,
     is_small,
     pooled,
+    size_only,
+    spells_out_counts,
     with_quintiles,
 )
 from pgsgate.stats.sampling import Sampling
@@ -60,7 +62,9 @@ def suppress(evaluation: Evaluation) -> Evaluation:
             "strata": strata,
         }
     )
-    return _without_shared_edges(safe)
+    groups = (figures for groups in evaluation.strata.values() for figures in groups.values())
+    few_values = bool(evaluation.overall.score_values) and any(map(spells_out_counts, groups))
+    return _without_shared_edges(safe, few_values)
 
 
 def _strata(groups: dict[str, Performance], sampling: Sampling) -> dict[str, Performance]:
@@ -96,10 +100,11 @@ def _follows(counts: Sequence[int]) -> bool:
     return is_small(sum(some)) or set(some) in ({1}, {SMALLEST - 1})
 
 
-def _without_shared_edges(evaluation: Evaluation) -> Evaluation:
+def _without_shared_edges(evaluation: Evaluation, few_values: bool) -> Evaluation:
     """Where groups that overlap are cut at the same scores, their bands could be subtracted.
 
-    That happens with a discrete score, and with a stratum that is nearly everyone.
+    That happens with a discrete score, and with a stratum that is nearly everyone. With
+    `few_values`, the estimates themselves are as good as bands.
     """
     everyone = evaluation.overall.n or 0
     gated = evaluation.strata.get(_GATED, {})
@@ -118,6 +123,8 @@ def _without_shared_edges(evaluation: Evaluation) -> Evaluation:
             clashes = nearly_everyone(figures) and figures.n != kept
         if not clashes:
             return figures
+        if few_values:
+            return size_only(figures)
         bare = with_quintiles(figures, lambda _rows, _reset: ())
         return bare.model_copy(update={"tails": (), "percentiles": (), "histogram": ()})
 
