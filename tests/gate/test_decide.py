@@ -1,5 +1,6 @@
 import pytest
 
+from pgsgate.core.coverage import FrequencyAgreement
 from pgsgate.core.model import Claim, ModelSpec
 from pgsgate.core.performance import Estimate, Performance, Quantitative
 from pgsgate.gate.decide import decide
@@ -23,6 +24,10 @@ def blockers(verdict):
     return {(check.check, check.status) for check in verdict.blocking}
 
 
+def frequencies(mirrored, discordant=0):
+    return {"all": FrequencyAgreement(compared=1000, mirrored=mirrored, discordant=discordant)}
+
+
 def in_one_group(**figures):
     return evidence({"EUR": performance(**figures)})
 
@@ -32,7 +37,7 @@ def test_sound_evidence_passes_and_every_check_is_reported():
     assert (verdict.status, verdict.validated) == ("pass", ("EUR",))
     assert {check.check for check in verdict.checks} == set(CHECKS)
     ruled_out = {check.check for check in verdict.checks if check.status == "not assessable"}
-    assert ruled_out == {"claim", "observed-expected", "incumbent"}
+    assert ruled_out == {"claim", "frequencies", "observed-expected", "incumbent"}
 
 
 def test_no_evidence_blocks_whatever_is_waived():
@@ -46,6 +51,7 @@ def test_no_evidence_blocks_whatever_is_waived():
         (evidence(coverage=coverage(rows=0.899)), "coverage", "fail"),
         (evidence(coverage=coverage(variance=0.899)), "coverage", "fail"),
         (evidence(coverage={}), "coverage", "fail"),
+        (evidence(frequencies=frequencies(mirrored=20)), "frequencies", "fail"),
         (evidence(ancestry="none"), "ancestry", "inconclusive"),
         (in_one_group(cases=99), "size", "inconclusive"),
         (in_one_group(n=3099), "size", "inconclusive"),
@@ -75,12 +81,14 @@ def test_each_fault_is_stopped_by_its_own_check_and_no_other(spoiled, check, sta
     "harmless",
     [
         evidence(coverage=coverage(0.9, 0.9)),
+        evidence(frequencies=frequencies(mirrored=10)),
+        evidence(frequencies=frequencies(mirrored=80, discordant=60)),  # another ancestry
         in_one_group(n=200, cases=100),
         in_one_group(slope=(0.81, 0.01)),
         in_one_group(slope=(0.78, 0.13)),
         in_one_group(top_quintile=(0.75, 0.03)),
         evidence(parts=parts((-0.02, 0.05))),  # a part with no signal is not a reversed one
-        evidence(parts=parts((-1.0, 0.9))),
+        evidence(parts=parts((-1.0, 0.9))),  # too small to tell
     ],
 )
 def test_figures_just_inside_the_thresholds_pass(harmless):

@@ -17,7 +17,6 @@ from pgsgate.external_validation.parts import part_effects
 from pgsgate.external_validation.people import People
 from pgsgate.external_validation.suppression import suppress, suppress_count, suppress_flow
 from pgsgate.stats.quantiles import edges
-from pgsgate.validators.artifact import check_table
 
 # With fewer, a regression on 26 parts and the covariates would come close to describing people.
 _FEWEST_FOR_PARTS = 100
@@ -40,10 +39,11 @@ def gather_evidence(
     *,
     model_digest: str,
     incumbent_digest: str | None,
+    artifact_faults: tuple[str, ...],
     gate_only: bool = False,
 ) -> Evidence:
     """Small counts are suppressed. `gate_only` leaves out the figures that no check reads."""
-    people, table, model = cohort.people, cohort.people.table, scored.model
+    people, table = cohort.people, cohort.people.table
     coverage = {name: found.coverage for name, found in scored.by_component.items()}
     if not any(found.scored for found in coverage.values()):
         causes = (cause for found in coverage.values() for cause in found.likely_causes)
@@ -67,7 +67,6 @@ def gather_evidence(
         other=incumbent.score if incumbent else None,
         prevalence=people.prevalence,
     )
-    faults = {fault.code for weights in model.weights.values() for fault in check_table(weights)}
     rival = incumbent.by_component.values() if incumbent else ()
     return Evidence(
         tool_version=__version__,
@@ -75,7 +74,7 @@ def gather_evidence(
         model_digest=model_digest,
         incumbent_digest=incumbent_digest,
         incumbent_variance_share=min((r.coverage.variance_share for r in rival), default=None),
-        artifact_faults=tuple(sorted(faults)),
+        artifact_faults=artifact_faults,
         cohort=CohortSummary(
             name=cohort.file.name,
             fingerprints=people.fingerprints,

@@ -26,15 +26,15 @@ def likely_causes(
         for coverage in evidence.coverage.values():
             yield from coverage.likely_causes
         return
+    if "frequencies" in names:
+        yield (
+            "Some rows have 1 minus the cohort's allele frequency: their effect and other alleles "
+            "have changed places, they are palindromic SNPs on the other strand, or the frequency "
+            "column is not the effect allele's."
+        )
     groups = gated_groups(evidence, spec, policy)
     if not groups or any(c.check == "size" and c.group == groups[0].name for c in unmet):
         return
-    for agreement in evidence.frequencies.values():
-        if agreement.mirrored > max(0.02 * agreement.compared, agreement.discordant):
-            yield (
-                f"{agreement.mirrored:,} of {agreement.compared:,} rows have 1 minus the cohort's "
-                "allele frequency: their effect and other alleles may have changed places."
-            )
     cause = _from_outcomes(evidence, groups, unmet)
     if cause:
         yield cause

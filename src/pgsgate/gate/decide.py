@@ -19,6 +19,7 @@ from pgsgate.gate.soundness import (
     check_ancestry,
     check_artifact,
     check_coverage,
+    check_frequencies,
     check_independence,
 )
 
@@ -111,6 +112,7 @@ def _judge(
     checks = [
         check_artifact(evidence, spec),
         check_coverage(evidence, policy.coverage),
+        check_frequencies(evidence, policy.frequencies),
         check_ancestry(evidence),
         check_independence(evidence, spec),
     ]

@@ -1,10 +1,9 @@
 """Does any chromosome or class of variant pull the wrong way? The whole score can hide one."""
 
-import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 from pgsgate.core.evidence import Part
-from pgsgate.core.performance import Estimate
 from pgsgate.core.verdict import CheckResult
 from pgsgate.gate.groups import Group
 from pgsgate.gate.intervals import critical_z, outcome, shown, usable
@@ -30,21 +29,32 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
         )
         return outcome("parts", "fail", message, _THRESHOLD, wrong[0][1])
 
-    for part, effect in measured:
-        if part.rest and _looks_reversed(effect, part.rest.value, z, policy.reversal_odds):
+    # A small part is rarely significant alone, but +rest and −rest are twice as far apart.
+    pairs = [(p.name, e, p.rest.value) for p, e in measured if p.rest and p.rest.value > 0]
+    needed = _log_odds_needed([rest / effect.se for _, effect, rest in pairs], policy.false_alarm)
+    for name, effect, rest in pairs:
+        log_odds_of_reversal = -2 * effect.value * rest / effect.se**2
+        # Without this, a part that merely has no signal would be stopped half the time.
+        ruled_out = effect.value + rest > z * effect.se
+        if log_odds_of_reversal > needed and not ruled_out:
             message = (
-                f"{part.name} looks reversed: its slope is {shown(effect, 2)}, "
-                f"where the rest of the score has {part.rest.value:.2f}."
+                f"{name} looks reversed: its slope is {shown(effect, 2)}, "
+                f"where the rest of the score has {rest:.2f}."
             )
             if largest:
-                message += f" {largest.settled_by(z * effect.se, part.rest.value / 2)}"
+                message += f" {largest.settled_by(z * effect.se, rest / 2)}"
             return outcome("parts", "inconclusive", message, _THRESHOLD, effect)
     return outcome("parts", "pass", f"None of {len(measured)} pulls the wrong way.", _THRESHOLD)
 
 
-def _looks_reversed(effect: Estimate, rest: float, z: float, odds: float) -> bool:
-    """A small part is rarely significant alone, but +rest and −rest are twice as far apart."""
-    log_likelihood_ratio = -2 * effect.value * rest / effect.se**2
-    # Without this, a part that merely has no signal would be stopped half the time.
-    reversal_ruled_out = effect.value + rest > z * effect.se
-    return rest > 0 and log_likelihood_ratio > math.log(odds) and not reversal_ruled_out
+def _log_odds_needed(expected_z: Sequence[float], false_alarm: float) -> float:
+    """The least likelihood ratio that sound parts, all told, exceed with chance `false_alarm`.
+
+    By Neyman and Pearson, no other way to share out that chance finds more reversed parts.
+    """
+    low, high = 0.0, 100.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        chance = sum(NormalDist().cdf(-z - middle / (2 * z)) for z in expected_z)
+        low, high = (middle, high) if chance > false_alarm else (low, middle)
+    return high

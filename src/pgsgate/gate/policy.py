@@ -10,6 +10,7 @@ from pgsgate.core.record import Record
 CHECKS = (
     "artifact",
     "coverage",
+    "frequencies",
     "size",
     "ancestry",
     "independence",
@@ -86,10 +87,13 @@ class QuintilesPolicy(Section):
 
 
 class PartsPolicy(Section):
-    false_alarm: Chance = 0.005
-    """The chance, over all parts, of calling a part with no effect a wrong-way one."""
-    reversal_odds: Annotated[float, Field(gt=1, strict=True)] = 200.0
-    """Inconclusive if the data are this many times likelier with a part reversed."""
+    false_alarm: Chance = 0.003
+    """The chance, over all parts, of taking a sound part for a reversed one."""
+
+
+class FrequenciesPolicy(Section):
+    mirrored: Share = 0.01
+    """Fails if more than this share of rows has 1 minus the cohort's allele frequency."""
 
 
 class IncumbentPolicy(Section):
@@ -112,6 +116,7 @@ class Policy(Section):
     """The two-sided error rate that all groups but the largest share, for each check."""
 
     coverage: CoveragePolicy = CoveragePolicy()
+    frequencies: FrequenciesPolicy = FrequenciesPolicy()
     size: SizePolicy = SizePolicy()
     discrimination: DiscriminationPolicy = DiscriminationPolicy()
     claim: ClaimPolicy = ClaimPolicy()

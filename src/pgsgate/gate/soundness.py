@@ -2,13 +2,14 @@
 
 import math
 
-from pgsgate.core.coverage import Coverage
+from pgsgate.core.coverage import Coverage, FrequencyAgreement
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
 from pgsgate.core.verdict import CheckResult
 from pgsgate.gate.intervals import outcome
-from pgsgate.gate.policy import CoveragePolicy
+from pgsgate.gate.policy import CoveragePolicy, FrequenciesPolicy
 
+_DRIFT_ALLOWANCE = 3  # mirrored rows excused for each one that differs otherwise
 _ANCESTRY = {
     "labels": "Judged within each ancestry group.",
     "pcs": "Judged on the PC-adjusted score.",
@@ -50,6 +51,30 @@ def check_coverage(evidence: Evidence, policy: CoveragePolicy) -> CheckResult:
 def _rounded_down(share: float) -> str:
     """So that 89.96% does not read as a failed 90.0%."""
     return f"{math.floor(share * 1000 + 1e-9) / 10:.1f}%"
+
+
+def check_frequencies(evidence: Evidence, policy: FrequenciesPolicy) -> CheckResult:
+    """Swapped alleles show here at once, where outcomes would need many of them swapped."""
+    compared = [found for found in evidence.frequencies.values() if found.compared]
+    if not compared:
+        return outcome("frequencies", "not assessable", "The model has none to compare.")
+    threshold = f"≤ {policy.mirrored * 100:g}% mirrored"
+
+    def excess(found: FrequencyAgreement) -> float:
+        """Drift between ancestries mirrors some rows too, but it scatters as many others."""
+        return (found.mirrored - _DRIFT_ALLOWANCE * found.discordant - 1) / found.compared
+
+    worst = max(compared, key=excess)
+    return CheckResult(
+        check="frequencies",
+        status="fail" if excess(worst) > policy.mirrored else "pass",
+        value=worst.mirrored / worst.compared,
+        threshold=threshold,
+        message=(
+            f"Of {worst.compared:,} rows, {worst.mirrored:,} mirror the cohort's frequency "
+            f"and {worst.discordant:,} differ otherwise."
+        ),
+    )
 
 
 def check_ancestry(evidence: Evidence) -> CheckResult:

@@ -20,6 +20,7 @@ from pgsgate.registry import signing
 from pgsgate.registry.bundle import is_model_bundle, read_model_bundle, write_evidence_bundle
 from pgsgate.registry.model_files import Version
 from pgsgate.scoring.plan import Progress
+from pgsgate.validators.artifact import check_table
 
 
 class Validation(Record):
@@ -110,10 +111,14 @@ def _evidence(
     version: Version, incumbent: Version | None, cohort: Cohort, compute: Compute
 ) -> Evidence:
     require_same_trait_type(version.model.spec, cohort)
+    faults = {
+        fault.code for table in version.model.weights.values() for fault in check_table(table)
+    }
     return gather_evidence(
         *score_models(version.model, incumbent.model if incumbent else None, cohort, compute),
         model_digest=version.digest,
         incumbent_digest=_production_digest(version, incumbent),
+        artifact_faults=tuple(sorted(faults)),
     )
 
 

@@ -1,0 +1,124 @@
+"""One seed of the detection benchmark: a world, a cohort, and every defect and rewrite on them."""
+
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, logit
+from threadpoolctl import threadpool_limits
+
+from pgsgate.core.model import Claim, ModelSpec, PgsModel
+from pgsgate.external_validation.model_scores import Compute
+from pgsgate.external_validation.open_cohort import open_cohort
+from pgsgate.gate.policy import Policy
+from pgsgate.simulate.catalogue import all_defects
+from pgsgate.simulate.cohort import draw_cohort
+from pgsgate.simulate.release import Release
+from pgsgate.simulate.rewrites import REWRITES
+from pgsgate.simulate.world import MIXED, make_world
+from pgsgate.workflows.trials import Trial, Trials
+
+VARIANTS = 2000
+SOUND = "sound"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    people: int
+    seed: int
+    name: str
+    strength: float | None  # None for a harmless rewrite
+    material: bool
+    status: str
+    stopped_by: tuple[str, ...]
+    cause_named: bool
+    kept: float | None = None  # true share of the claimed AUROC's excess over 0.5
+    slope: float | None = None  # true
+
+
+def generator(seed: int, name: str) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+@contextmanager
+def staged(people: int, seed: int, *, mixed: bool = True) -> Iterator[tuple[Trials, Release, Path]]:
+    """A new genome, model and cohort for each seed, as real files."""
+    # AUROCs of about 0.62 to 0.67, the range of the scores that are in clinical use.
+    sd = generator(seed, "sd").uniform(0.45, 0.65)
+    world = make_world(VARIANTS, sd=sd, ancestries=MIXED if mixed else {"EUR": 1}, seed=seed)
+    drawn = draw_cohort(world, people, seed=seed)
+    main = (drawn.people["ancestry"] == "EUR").to_numpy()
+    risk, score = (drawn.people[c].to_numpy() for c in ("true_risk", "true_score"))
+    claim = Claim(value=true_auroc(score[main], risk[main]))
+    model = PgsModel(ModelSpec(build="GRCh38", claims=(claim,)), {"all": world.weights("GRCh38")})
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        trials = Trials(model, open_cohort(drawn.write(Path(folder))), Policy(), Compute(threads=1))
+        with_truth = trials.sound.people.assign(true_risk=risk)
+        yield trials, replace(trials.sound, people=with_truth), Path(folder)
+
+
+def sound_only(people: int, seed: int, mixed: bool = True) -> list[Outcome]:
+    with staged(people, seed, mixed=mixed) as (trials, sound, _):
+        return [_outcome(people, seed, SOUND, None, trials.run(sound))]
+
+
+def everything(people: int, seed: int, strongest_only: bool = False) -> list[Outcome]:
+    outcomes = []
+    with staged(people, seed) as (trials, sound, _):
+        for rewrite in REWRITES:
+            name = rewrite.__name__.replace("_", "-")
+            trial = trials.run(rewrite(sound, generator(seed, name)))
+            outcomes.append(_outcome(people, seed, name, None, trial))
+        for defect in all_defects():
+            for strength in defect.strengths[-1:] if strongest_only else defect.strengths:
+                spoiled = defect.spoil(sound, strength, generator(seed, defect.name))
+                if spoiled is None:
+                    continue
+                trial = trials.run(spoiled)
+                found = _outcome(people, seed, defect.name, strength, trial)
+                outcomes.append(_with_truth(found, defect.always_material, trial, spoiled, sound))
+    return outcomes
+
+
+def _outcome(people: int, seed: int, name: str, strength: float | None, trial: Trial) -> Outcome:
+    named = bool(trial.likely_causes) or "independence" in trial.stopped_by
+    return Outcome(people, seed, name, strength, False, trial.status, trial.stopped_by, named)
+
+
+def _with_truth(found: Outcome, always: bool, trial: Trial, spoiled: Release, sound: Release):
+    """Materiality comes from each person's true risk, never from what the gate measured."""
+    if trial.scored is None:  # refused as a file, or nothing matched
+        return replace(found, material=True)
+    score, risk = trial.scored.score, spoiled.people["true_risk"].to_numpy()
+    claims = spoiled.model.spec.claims or sound.model.spec.claims
+    groups = [(spoiled.people["ancestry"] == name).to_numpy() for name in MIXED]
+    kept = (true_auroc(score[groups[0]], risk[groups[0]]) - 0.5) / (claims[0].value - 0.5)
+    slopes = [true_slope(score[who] * trial.scored.slope[who], risk[who]) for who in groups]
+    # One group off, by chance of its allele frequencies, does not make the model's slope wrong.
+    others = float(np.mean(slopes[1:]))
+    slope = max(slopes[0], others, key=lambda value: abs(value - 1))
+    material = always or kept <= 0.6 or not 0.7 <= slope <= 1.4
+    return replace(found, material=material, kept=kept, slope=slope)
+
+
+def true_auroc(score: np.ndarray, risk: np.ndarray) -> float:
+    """The AUROC to be expected when each person is a case with their own chance."""
+    _, rank = np.unique(score, return_inverse=True)
+    cases, controls = np.bincount(rank, risk), np.bincount(rank, 1 - risk)
+    return float(cases @ (controls.cumsum() - controls / 2) / (cases.sum() * controls.sum()))
+
+
+def true_slope(log_odds: np.ndarray, risk: np.ndarray) -> float:
+    """The calibration slope to be expected: a logistic fit to the true risks."""
+    if not log_odds.std():
+        return 0.0
+    design = np.array([np.ones(len(risk)), log_odds - log_odds.mean()])
+    beta = np.array([logit(risk.mean()), 0.0])
+    for _ in range(6):
+        fitted = expit(beta @ design)
+        beta += np.linalg.solve(design * fitted * (1 - fitted) @ design.T, design @ (risk - fitted))
+    return float(beta[1])

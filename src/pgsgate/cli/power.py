@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pgsgate.cli import frame
+from pgsgate.cli.terminal import say, table
+
+if TYPE_CHECKING:
+    from pgsgate.workflows.power import Attempt, DefectPower, Power
+
+
+@frame.command("power", example="pgsgate power breast-cancer/1 --cohort biobank.toml")
+@click.argument("version", metavar="NAME/V")
+@frame.cohort_option
+@click.option("--defect", "defects", multiple=True, metavar="NAME", help="Try only this. Repeats.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Picks what is spoiled.")
+@frame.threads_option
+@frame.scheduler_option
+@frame.registry_option
+def power(version: str, **options: Any) -> None:
+    """Show which defects this cohort could have caught in this model.
+
+    It spoils the model in each known way and judges every copy, which takes about 80 passes over
+    the genotypes. Nothing is recorded.
+    """
+    from pgsgate.cli.progress import progress_bar
+    from pgsgate.workflows.power import power
+
+    with progress_bar("Trying defects") as progress:
+        result = power(version, progress=progress, **options)
+    frame.finish(result, _render, next_step=f"pgsgate show {result.reference}")
+
+
+def _render(result: Power) -> None:
+    tried = [defect for defect in result.defects if defect.attempts]
+    caught = sum(bool(defect.attempts[-1].stopped_by) for defect in tried)
+    say(f"At full strength, {result.cohort} stops {caught} of {len(tried)} defects.")
+    say(f"Unspoiled, {result.reference} has {_figures(result.unspoiled)}.\n")
+    table(
+        ["Defect", "Stopped at", "By", "Missed at", "Worst that passes", "Meaning"],
+        map(_row, tried),
+    )
+    if skipped := [defect.name for defect in result.defects if not defect.attempts]:
+        say(f"\nCannot happen here: {', '.join(skipped)}")
+
+
+def _row(defect: DefectPower) -> list[str]:
+    stopped = [attempt for attempt in defect.attempts if attempt.stopped_by]
+    missed = [attempt for attempt in defect.attempts if not attempt.stopped_by]
+    return [
+        defect.name,
+        _strengths(stopped),
+        ", ".join(stopped[0].stopped_by) if stopped else "",
+        _strengths(missed),
+        _figures(missed[-1]) if missed else "",
+        defect.description,
+    ]
+
+
+def _strengths(attempts: list[Attempt]) -> str:
+    return ", ".join("yes" if a.strength is None else f"{a.strength:g}" for a in attempts)
+
+
+def _figures(attempt: Attempt) -> str:
+    figures = {"discrimination": attempt.discrimination, "slope": attempt.slope}
+    return ", ".join(f"{name} {value:.3f}" for name, value in figures.items() if value is not None)

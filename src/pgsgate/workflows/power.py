@@ -1,0 +1,121 @@
+"""What a pass is worth: which defects this cohort could have caught in this model."""
+
+import difflib
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.files import StrPath
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.record import Record
+from pgsgate.external_validation.evidence import require_same_trait_type
+from pgsgate.external_validation.model_scores import Compute
+from pgsgate.external_validation.open_cohort import open_cohort
+from pgsgate.gate.calibration import calibration_slope
+from pgsgate.gate.discrimination import headline
+from pgsgate.gate.groups import gated_groups
+from pgsgate.gate.policy import Policy
+from pgsgate.scoring.plan import Progress
+from pgsgate.simulate.catalogue import Defect, all_defects
+from pgsgate.workflows.project import open_registry
+from pgsgate.workflows.trials import Trial, Trials
+
+
+class Attempt(Record):
+    """One defect at one strength, or the model as it is."""
+
+    strength: float | None = None  # None where the defect has only one
+    stopped_by: tuple[str, ...]  # empty if it would have passed
+    discrimination: float | None = None  # AUROC, or r, in the largest group
+    slope: float | None = None
+
+
+class DefectPower(Record):
+    name: str
+    description: str
+    attempts: tuple[Attempt, ...]  # weakest first; empty if the defect cannot happen here
+
+
+class Power(Record):
+    reference: str
+    cohort: str
+    unspoiled: Attempt
+    defects: tuple[DefectPower, ...]
+
+
+def power(
+    version: str,
+    *,
+    cohort: StrPath,
+    defects: Sequence[str] = (),
+    seed: int = 0,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    registry: str | None = None,
+    progress: Progress | None = None,
+) -> Power:
+    """Spoil a version in each known way, and put every copy through the gate on this cohort.
+
+    `defects` names some of them. Each strength is tried once, on the real outcomes. Nothing is
+    recorded.
+    """
+    chosen = _named(defects)
+    opened = open_registry(registry)
+    found = opened.load(version)
+    people = open_cohort(cohort, threads=threads)
+    spec, policy = found.model.spec, opened.policy(found.name)
+    require_same_trait_type(spec, people)
+    trials = Trials(found.model, people, policy, Compute(threads, scheduler))
+    unspoiled = trials.run(trials.sound)
+    if unspoiled.stopped_by:
+        raise Refused(
+            f"{found} is stopped here as it is, by {', '.join(unspoiled.stopped_by)}, "
+            "so stopping a spoiled copy would show nothing.",
+            remedy=f"Run `pgsgate validate {found}` for the details.",
+            file=cohort,
+        )
+
+    def attempts(defect: Defect) -> tuple[Attempt, ...]:
+        made = []
+        for strength in defect.strengths:
+            spoiled = defect.spoil(trials.sound, strength, np.random.default_rng(seed))
+            if spoiled is not None:
+                shown = strength if len(defect.strengths) > 1 else None
+                made.append(_attempt(shown, trials.run(spoiled), spec, policy))
+        return tuple(made)
+
+    results = []
+    for defect in chosen:
+        results.append(
+            DefectPower(name=defect.name, description=defect.description, attempts=attempts(defect))
+        )
+        if progress:
+            progress(len(results), len(chosen))
+    return Power(
+        reference=str(found),
+        cohort=people.file.name,
+        unspoiled=_attempt(None, unspoiled, spec, policy),
+        defects=tuple(results),
+    )
+
+
+def _named(names: Sequence[str]) -> list[Defect]:
+    known = {defect.name: defect for defect in all_defects()}
+    for name in names:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            remedy = f"Did you mean {near[0]}?" if near else f"Choose from {', '.join(known)}."
+            raise InputError(f"No defect is named {name}.", remedy=remedy)
+    return [known[name] for name in dict.fromkeys(names or known)]
+
+
+def _attempt(strength: float | None, trial: Trial, spec: ModelSpec, policy: Policy) -> Attempt:
+    groups = gated_groups(trial.evidence, spec, policy) if trial.evidence else []
+    figure, slope = (headline(groups[0]), calibration_slope(groups[0])) if groups else (None, None)
+    return Attempt(
+        strength=strength,
+        stopped_by=trial.stopped_by,
+        discrimination=figure.value if figure else None,
+        slope=slope.value if slope else None,
+    )

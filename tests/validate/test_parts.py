@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.weights import WeightTable
+from pgsgate.external_validation.parts import part_effects
+from pgsgate.gate.parts import check_parts
+from pgsgate.gate.policy import FrequenciesPolicy, PartsPolicy
+from pgsgate.gate.soundness import check_frequencies
+from pgsgate.genotypes.cohort import open_genotypes
+from pgsgate.validators.coverage import compare_frequencies
+
+
+def test_each_part_equals_its_own_regression():
+    rng = np.random.default_rng(0)
+    age, first, second = rng.normal(size=(3, 20_000))
+    second += 0.5 * first + age
+    score, y = first + second, first - second + age + rng.normal(size=20_000)
+    parts = {"first": first, "lifted": score, "empty": np.ones(20_000)}
+    found, whole = part_effects(y, score, parts, [age, 2 * age], binary=False)
+
+    fit = sm.OLS(y, sm.add_constant(np.c_[first, second, age])).fit()
+    assert [found.effect.value, found.rest.value] == pytest.approx(fit.params[1:3])
+    assert [found.effect.se, found.rest.se] == pytest.approx(fit.bse[1:3], rel=1e-4)
+    alone = sm.OLS(y, sm.add_constant(np.c_[score, age])).fit()
+    assert (whole.effect.value, whole.rest) == (pytest.approx(alone.params[1]), None)
+
+
+def test_sound_parts_are_rarely_stopped_and_a_small_reversed_one_is():
+    rng = np.random.default_rng(1)
+    sds = 0.55 * np.sqrt(np.linspace(0.08, 0.012, 22))
+    pieces = sds[:, None] * rng.normal(size=(22, 40_000))
+    risk = 1 / (1 + np.exp(2.3 - pieces.sum(axis=0)))
+
+    def stopped(last_sign):
+        parts = dict(enumerate(pieces * np.r_[np.ones(21), last_sign][:, None]))
+        y, named = (rng.random(len(risk)) < risk) * 1.0, {f"chr{n}": p for n, p in parts.items()}
+        found = part_effects(y, sum(parts.values()), named, [], binary=True)
+        return check_parts(found, None, PartsPolicy()).status != "pass"
+
+    assert sum(stopped(1) for _ in range(20)) == 0
+    assert sum(stopped(-1) for _ in range(20)) == 20
+
+
+def test_real_differences_between_ancestries_are_not_taken_for_swapped_alleles(shared):
+    folder = shared / "data/genotypes"
+    genotypes = open_genotypes(folder / "1kg_phase1_thinned/1kg_phase1_thinned.bed")
+    rows = [line.split() for line in (folder / "1kg_labels/ref.psam").read_text().splitlines()]
+    label = {row[0]: row[rows[0].index("SuperPop")] for row in rows}
+    blocks = genotypes.read(genotypes.find(None))
+    dosage = np.vstack([block.dosages(len(genotypes.ids)).dosage.copy() for block in blocks])
+    frequency = {
+        name: np.nanmean(dosage[:, genotypes.ids.map(label.get) == name], axis=1) / 2
+        for name in ("EUR", "AFR", "EAS")
+    }
+
+    def status(model, cohort):
+        table = WeightTable.from_columns("m", "GRCh37", frequency=model)
+        evidence = Evidence.model_construct(frequencies={"all": compare_frequencies(table, cohort)})
+        return check_frequencies(evidence, FrequenciesPolicy()).status
+
+    assert {status(a, b) for a in frequency.values() for b in frequency.values()} == {"pass"}
+    swapped = np.where(np.arange(len(dosage)) % 20, frequency["EUR"], 1 - frequency["EUR"])
+    assert status(swapped, frequency["EUR"]) == "fail"
