@@ -125,8 +125,12 @@ def match(scale: float, peers: bool) -> list[list[object]]:
     ]
 
 
+def catalog_tools() -> Path:
+    return peer_environment("pgscatalog", "pgscatalog.core==1.1.1", "pgscatalog.match==0.4.0")
+
+
 def match_peer(folder: Path) -> Timing:
-    tools = peer_environment("pgscatalog", "pgscatalog.core==1.1.1", "pgscatalog.match==0.4.0")
+    tools = catalog_tools()
     out = folder / "theirs"
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()

@@ -1,0 +1,134 @@
+"""The tables and the figure of the detection benchmark, from one row for each trial."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import print_table
+from pgsgate.simulate.catalogue import all_defects
+from pgsgate.stats.intervals import wilson
+
+TARGET = 50_000
+
+
+def print_all(trials: pd.DataFrame) -> None:
+    mixed = trials[trials["kind"] != "small"]
+    spoiled = mixed[mixed["strength"].notna()]
+    sections = {
+        "Summary": lambda: _summary(mixed),
+        "Each defect": lambda: _each_defect(spoiled),
+        "Material defects that passed": lambda: _misses(spoiled),
+        "Sound models that were blocked": lambda: _false_alarms(mixed),
+        "Sound models in small cohorts": lambda: _small(trials[trials["kind"] == "small"]),
+    }
+    for title, section in sections.items():
+        print(f"\n### {title}\n")
+        section()
+
+
+def _share(flags: pd.Series) -> str:
+    return f"{flags.sum():,} of {len(flags):,} ({flags.mean():.1%})"
+
+
+def _with_interval(flags: pd.Series) -> str:
+    found = wilson(flags.sum(), len(flags))
+    return f"{_share(flags)[:-1]}; {found.low:.1%} to {found.high:.1%})"
+
+
+def _summary(trials: pd.DataFrame) -> None:
+    rows = []
+    for people, at in trials.groupby("people"):
+        spoiled, material = at[at["strength"].notna()], at[at["material"]]
+        rewritten = at[(at["kind"] == "everything") & at["strength"].isna()]
+        rows.append(
+            [
+                f"{people:,}",
+                _share(material["stopped"]),
+                _share(material.loc[material["stopped"], "cause_named"]),
+                _share(spoiled.loc[~spoiled["material"], "stopped"]),
+                _with_interval(at.loc[at["kind"] == "sound", "stopped"]),
+                _share(rewritten["stopped"]),
+            ]
+        )
+    headings = ["People", "Material defects stopped", "With a cause named", "Weaker ones stopped"]
+    print_table([*headings, "Sound models blocked (95% interval)", "Rewrites blocked"], rows)
+
+
+def _commonest_checks(trials: pd.DataFrame, most: int = 2) -> str:
+    return ", ".join(trials["stopped_by"].explode().value_counts().index[:most])
+
+
+def _each_defect(trials: pd.DataFrame) -> None:
+    sizes, rows = sorted(trials["people"].unique()), []
+    for defect in all_defects():
+        own = trials[trials["name"] == defect.name]
+        shares = own.groupby(["people", "strength"])["stopped"].mean()
+        cells = [
+            " / ".join(f"{100 * shares[people, strength]:.0f}" for strength in defect.strengths)
+            for people in sizes
+        ]
+        strengths = " / ".join(f"{s:g}" for s in defect.strengths if defect.strengths != (1,))
+        caught_by = _commonest_checks(own[own["people"] == TARGET])
+        rows.append([f"`{defect.name}`", defect.description, strengths, *cells, caught_by])
+    stopped = [f"% stopped, {people:,}" for people in sizes]
+    print_table(["Defect", "What is wrong", "Strength", *stopped, "Mostly by"], rows)
+
+
+def _misses(trials: pd.DataFrame) -> None:
+    rows = []
+    for (people, name, strength), at in trials[trials["material"]].groupby(
+        ["people", "name", "strength"]
+    ):
+        if len(missed := at[~at["stopped"]]):
+            truth = [f"{missed['kept'].min():.0%}", f"{missed['slope'].median():.2f}"]
+            rows.append(
+                [f"{people:,}", name, f"{strength:g}", f"{len(missed)} of {len(at)}", *truth]
+            )
+    print_table(["People", "Defect", "Strength", "Passed", "Claim kept, least", "True slope"], rows)
+
+
+def _false_alarms(trials: pd.DataFrame) -> None:
+    blocked = trials[trials["strength"].isna() & trials["stopped"]]
+    blocked = blocked.assign(by=blocked["stopped_by"].str.join(", "))
+    counts = blocked.groupby(["people", "by", "status"])["seed"].nunique()
+    rows = [[f"{people:,}", by, status, n] for (people, by, status), n in counts.items()]
+    print_table(["People", "By", "Verdict", "Seeds"], rows)
+
+
+def _small(trials: pd.DataFrame) -> None:
+    rows = [
+        [
+            f"{people // 10:,}",
+            *(_share(at["status"] == s) for s in ("pass", "inconclusive", "fail")),
+        ]
+        for people, at in trials.groupby("people")
+    ]
+    print_table(["Cases", "Pass", "Inconclusive", "Fail"], rows)
+
+
+def plot(trials: pd.DataFrame, path: Path) -> None:
+    """Defects differ in their units, so strength is the harm done: to the slope, or the AUROC."""
+    from matplotlib.figure import Figure
+
+    scored = trials[trials["kept"].notna()]
+    always = [defect.name for defect in all_defects() if defect.always_material]
+    scored = scored[~scored["name"].isin(always)]
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    for (people, at), marker in zip(scored.groupby("people"), "o^s", strict=False):
+        calibrated = at[at["slope"].between(0.85, 1.15)]
+        for axes, values, stopped, edges in (
+            (left, at["slope"], at["stopped"], np.r_[np.arange(0.5, 1.01, 0.05), 1.2, 1.35, 1.6]),
+            (right, 1 - calibrated["kept"], calibrated["stopped"], np.linspace(-0.1, 0.7, 9)),
+        ):
+            bins = pd.cut(values, edges)
+            x, y = (v.groupby(bins, observed=True).mean() for v in (values, stopped))
+            axes.plot(x, 100 * y, marker=marker, markersize=4, label=f"{people:,} people")
+    for span in ((0.5, 0.7), (1.4, 1.6)):
+        left.axvspan(*span, color="0.92")
+    right.axvspan(0.4, 0.7, color="0.92", label="material")
+    left.set(xlabel="True calibration slope", ylabel="% of trials stopped")
+    right.set(xlabel="Share of the claimed AUROC's excess lost, with the slope near 1")
+    right.legend(frameon=False, loc="lower right")
+    figure.savefig(path, dpi=110)
