@@ -12,10 +12,10 @@ from pgsgate.core.model import TraitType
 from pgsgate.core.populations import UNLABELLED
 from pgsgate.external_validation.cohort_file import CohortFile
 from pgsgate.external_validation.people_flow import Flow
-from pgsgate.external_validation.people_ids import WITHDRAWN, find_rows, is_withdrawn
 from pgsgate.external_validation.phenotype_columns import Phenotypes
 from pgsgate.external_validation.phenotype_tables import spread
 from pgsgate.external_validation.phenotypes import read_phenotypes
+from pgsgate.formats.people_ids import WITHDRAWN, find_rows, is_withdrawn
 
 
 @dataclass(frozen=True, eq=False)

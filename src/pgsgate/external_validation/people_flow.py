@@ -9,7 +9,7 @@ import pandas as pd
 from pgsgate.core.errors import InputError
 from pgsgate.core.flow import FlowStep
 from pgsgate.external_validation.cohort_file import Selection
-from pgsgate.external_validation.people_ids import find_rows
+from pgsgate.formats.people_ids import find_rows
 from pgsgate.formats.relatedness import MAX_KINSHIP, read_related_pairs
 from pgsgate.formats.tables import read_ids
 from pgsgate.stats.relatives import rarer_class, unrelated

@@ -18,7 +18,7 @@ _PROBES = 128  # variants at which the end of the row is checked
 
 
 class BedFile(GenotypeFile):
-    calls_per_chunk = 1 << 31
+    calls_per_chunk = 1 << 30
 
     def __init__(self, path: Path) -> None:
         self.path = Path(path)

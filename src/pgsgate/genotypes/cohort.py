@@ -12,8 +12,11 @@ import pandas as pd
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath
+from pgsgate.formats.people_ids import find_rows
+from pgsgate.formats.tables import read_ids
 from pgsgate.genotypes.cohort_paths import genotype_paths, open_file, with_companions
 from pgsgate.genotypes.reader import Dosages, GenotypeFile, HardCalls, Wanted
+from pgsgate.parallel.workers import start_workers
 
 _UNPACKED_CALLS = 1 << 22  # in a block that has to be rearranged
 
@@ -59,8 +62,8 @@ class Genotypes:
         """The same files, for these people in this order."""
         if people.equals(self.ids):
             return self
-        rows = self.ids.get_indexer(people)
-        if not len(rows) or (rows < 0).any() or not people.is_unique:
+        rows = find_rows(self.ids, people, self.files[0].path, "those asked for")
+        if not len(rows) or rows.min() < 0 or np.bincount(rows).max() > 1:
             raise InputError(
                 "The people to score must be some of those genotyped, each named once.",
                 remedy="Compare their IDs, as text, with those of the genotypes.",
@@ -115,12 +118,13 @@ def open_genotypes(
 ) -> Genotypes:
     """Open files, PLINK prefixes or globs. `keep` and `remove` are IDs, or files that list them."""
     files: list[GenotypeFile] = []
-    for path in genotype_paths(patterns):
-        file = open_file(path.absolute())
-        file.threads = threads
-        if files and file.samples.ids.equals(files[0].samples.ids):
-            file.samples = replace(file.samples, ids=files[0].samples.ids)  # one copy in memory
-        files.append(file)
+    paths = [path.absolute() for path in genotype_paths(patterns)]
+    with start_workers(None, threads=threads) as run:
+        for file in run(lambda _, path: open_file(path), paths):
+            file.threads = threads
+            if files and file.samples.ids.equals(files[0].samples.ids):
+                file.samples = replace(file.samples, ids=files[0].samples.ids)  # one copy in memory
+            files.append(file)
     genotypes = _in_every_file(files)
     for listed, kept in ((remove, False), (keep, True)):
         if listed is not None:
@@ -133,7 +137,9 @@ def _in_every_file(files: list[GenotypeFile]) -> Genotypes:
     places: list[np.ndarray | None] = []
     everywhere = np.ones(len(ids), bool)
     for file in files:
-        place = None if file.samples.ids is ids else file.samples.ids.get_indexer(ids)
+        place = None
+        if file.samples.ids is not ids:
+            place = find_rows(file.samples.ids, ids, file.path, "the first file's")
         places.append(place)
         if place is not None:
             everywhere &= place >= 0
@@ -150,10 +156,9 @@ def _in_every_file(files: list[GenotypeFile]) -> Genotypes:
 
 
 def _filtered(genotypes: Genotypes, listed: StrPath | pd.Index, kept: bool) -> Genotypes:
-    from pgsgate.formats.tables import read_ids
-
-    path, ids = (None, listed) if isinstance(listed, pd.Index) else (listed, read_ids(listed))
-    named = genotypes.ids.isin(ids)
+    path = None if isinstance(listed, pd.Index) else Path(listed)
+    ids = read_ids(path, genotypes.ids) if path else pd.Index(listed, dtype="str").unique()
+    named = find_rows(ids, genotypes.ids, path or genotypes.files[0].path, "the genotypes'") >= 0
     rows = np.flatnonzero(named == kept)
     if not len(rows):
         raise InputError(

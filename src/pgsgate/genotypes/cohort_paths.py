@@ -57,6 +57,7 @@ def open_file(path: Path) -> GenotypeFile:
 def with_companions(path: Path) -> list[Path]:
     tables = [path.with_suffix(suffix) for suffix in _FILESETS]
     indexes = [Path(f"{path}{suffix}") for suffix in (".tbi", ".csi", ".pgi")]
+    tables += path.parent.glob("*.sample") if path.suffix.lower() == ".bgen" else ()
     return [found for found in (path, *tables, *indexes) if found.exists()]
 
 

@@ -44,7 +44,7 @@ class PgenFile(GenotypeFile):
         self._agree("variants", self._index.variants, catalogue.records, self._pvar)
         self._index.check()
         self._multiallelic = catalogue.multiallelic
-        self.calls_per_chunk = 1 << (28 if self._index.has_dosages() else 31)
+        self.calls_per_chunk = 1 << (28 if self._index.has_dosages() else 30)
         return catalogue.variants
 
     def read(

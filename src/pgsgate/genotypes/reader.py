@@ -95,8 +95,6 @@ class GenotypeFile(ABC):
     threads: int | None = None  # for `find`; None is every core
     # Samples times variants that repay one call of `read`: some tens of milliseconds of work.
     calls_per_chunk: int = 1 << 24
-    # False where each call of `read` must start again from the top of the file.
-    seekable: bool = True
 
     @abstractmethod
     def find(self, wanted: Wanted | None) -> pd.DataFrame:

@@ -23,7 +23,6 @@ from pgsgate.validators.harmonize import find_variants, harmonize
 from pgsgate.validators.liftover import to_build
 from pgsgate.validators.overlap import assess_overlap
 
-NO_CALLS = "no_calls"  # the status of a row whose variant nobody has a call at
 _FEW_PEOPLE = 10
 
 
@@ -188,7 +187,7 @@ def _without_uncalled(model: ModelColumns, call_rate: np.ndarray, people: int) -
         lost &= model.table.rows["frequency"].isna().to_numpy()
     if not lost.any():
         return found
-    status = found.status.set_categories(found.status.categories.union([NO_CALLS], sort=False))
-    status[lost] = NO_CALLS
+    status = found.status.copy()
+    status[lost] = "no_calls"
     flags = {name: getattr(found, name) & ~lost for name in ("counts_alt", *CLASSES)}
     return replace(found, status=status, variant=np.where(lost, -1, found.variant), **flags)

@@ -98,8 +98,6 @@ def _assign(job: Job, genotypes: Genotypes) -> tuple[np.ndarray, list[int]]:
 
 
 def _chunk_size(file: GenotypeFile, variants: int, terms_per_variant: float) -> int:
-    if not file.seekable:
-        return max(variants, 1)
     usual = file.calls_per_chunk // len(file.samples.ids)
     # Each column costs a pass over the people for each chunk, which enough variants must repay.
     smallest = max(usual // 16, 8 * min(round(terms_per_variant), 32), 8)
@@ -116,7 +114,8 @@ def _chunk(job: Job, file: int, own: np.ndarray, terms: Terms) -> Chunk:
     present = np.bincount(terms.column, minlength=job.columns) > 0
     return Chunk(
         file=file,
-        variants=job.variants.take(rows),
+        # Sliced first, because Arrow joins all the pieces of a column before it takes from it.
+        variants=job.variants.iloc[rows[0] : rows[-1] + 1].take(rows - rows[0]),
         sites=[tuple((int(rows.searchsorted(row)), alt) for row, alt in site) for site in sites],
         terms=replace(
             terms, unit=units.searchsorted(terms.unit), column=(present.cumsum() - 1)[terms.column]

@@ -14,10 +14,12 @@ from pgsgate.core.files import StrPath
 from pgsgate.core.genome import Build, parse_build
 from pgsgate.core.record import InMemory, Record
 from pgsgate.core.weights import WeightTable
-from pgsgate.genotypes.cohort import open_genotypes
+from pgsgate.genotypes.cohort import Genotypes, open_genotypes
 from pgsgate.scoring import output
 from pgsgate.scoring.cohort import ModelScores, score_cohort
 from pgsgate.scoring.plan import Progress
+from pgsgate.validators.harmonize import wanted
+from pgsgate.validators.liftover import to_build
 from pgsgate.workflows.sources import load_weights
 
 
@@ -79,12 +81,16 @@ def score(
         output.check_folder(Path(out), inputs=[*sources, chain, keep, remove])
     load = partial(load_weights, build=build, allow=allow, columns=columns, registry=registry)
     tables = [table for source in sources for table in load(source)]
-    cohort = open_genotypes(genotypes, keep=keep, remove=remove, threads=threads)
+    chain = None if chain is None else Path(chain)
+    reopen = partial(open_genotypes, keep=keep, remove=remove, threads=threads)
+    cohort = reopen(genotypes)
+    if cohort.left_out:
+        cohort = reopen(_needed_files(cohort, [to_build(t, cohort_build, chain) for t in tables]))
     scored = score_cohort(
         tables,
         cohort,
         cohort_build,
-        chain=None if chain is None else Path(chain),
+        chain=chain,
         palindromic=palindromic,
         min_coverage=min_coverage,
         on_coverage=partial(_require_coverage, min_coverage),
@@ -108,6 +114,12 @@ def score(
     )
 
 
+def _needed_files(cohort: Genotypes, tables: Sequence[WeightTable]) -> list[Path]:
+    """Nobody is left out for being absent from a file, such as Y's, that no model draws on."""
+    fullest, sought = max(len(file.samples.ids) for file in cohort.files), wanted(tables)
+    return [f.path for f in cohort.files if len(f.samples.ids) == fullest or len(f.find(sought))]
+
+
 def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) -> None:
     if coverage.scored and min(coverage.row_share, coverage.variance_share) >= minimum:
         return
@@ -123,10 +135,10 @@ def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) ->
         f"{lost.variance_share:.1%} of the variance."
         for lost in coverage.heaviest_lost[:3]
     ]
-    remedy = "Put that right" + ", or lower --min-coverage to accept it." * bool(coverage.scored)
+    otherwise = ", or lower --min-coverage to accept it" if coverage.scored else ""
     raise Refused(
         "\n  ".join([problem, *lines]) + "\n ",
-        remedy=f"Nothing was written. {remedy.rstrip('.')}.",
+        remedy=f"Nothing was written. Put that right{otherwise}.",
         file=table.source or None,
         code="coverage",
     )

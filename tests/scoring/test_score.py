@@ -1,0 +1,168 @@
+import json
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pgsgate
+from pgsgate.scoring import output
+from tests.scoring.made_up import contributions, draw, write_weights
+
+BUILD = ("--genotypes-build", "GRCh37")
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t", dtype={"sample_id": str}, keep_default_na=False)
+
+
+@pytest.fixture
+def cohort():
+    cohort = draw()
+    cohort.bed()
+    write_weights(cohort.model()[0])
+    return cohort
+
+
+@pytest.fixture
+def score(run):
+    return lambda *more: run(
+        "score", "weights.txt", "--genotypes", "cohort", *BUILD, "-o", "out", *more
+    )
+
+
+def test_every_awkward_case(run, shared, tmp_path, monkeypatch, subtests):
+    cases = sorted((shared / "cases").glob("*/case.toml"))
+    assert len(cases) >= 14
+    for path in cases:
+        with subtests.test(path.parent.name):
+            case, out = tomllib.loads(path.read_text()), tmp_path / path.parent.name
+            monkeypatch.chdir(path.parent)
+            done = run(*case["args"], *(["-o", out] if case["args"][0] == "score" else []))
+            assert done.exit_code == case["exit"], done.output
+            assert all(word in done.output.lower() for word in case.get("mentions", []))
+            assert out.exists() == ("scores" in case)
+            if "scores" in case:
+                found = dict(read(out / "scores.tsv").to_numpy())
+                assert found == pytest.approx(case["scores"], abs=1e-6)
+
+
+def test_the_command_writes_a_column_for_each_model_and_a_fate_for_each_row(cohort, score):
+    table, copies = cohort.model(1, position=np.r_[5, cohort.sites["position"][1:]])
+    done = score(write_weights(table, "other.txt"), "weights.txt", "--json", "--min-coverage", 0.8)
+    scores, fates = read("out/scores.tsv"), read("out/variants.tsv.gz")
+    assert list(scores) == ["sample_id", "model0", "model1", "model0_2"]
+    np.testing.assert_allclose(scores["model1"], contributions(table, copies)[1:].sum(0), atol=1e-8)
+    assert fates.groupby("model", sort=False)["scored"].sum().tolist() == [40, 39, 40]
+    lost = fates[~fates["scored"]].iloc[0]
+    assert (lost["model"], lost["line"], lost["status"], lost["cohort_id"]) == (
+        "model1",
+        4,
+        "absent",
+        "",
+    )
+    result = json.loads(done.stdout)
+    assert result["models"][0]["missing_calls"] == pytest.approx(np.isnan(cohort.calls).mean())
+    assert result["people"] == 50
+    assert "P17" not in done.output
+
+
+def test_the_function_returns_tables_and_needs_no_folder(cohort):
+    before = sorted(Path().iterdir())
+    result = pgsgate.score("weights.txt", "cohort.bed", genotypes_build="hg19")
+    np.testing.assert_allclose(
+        result.scores["model0"], contributions(*cohort.model()).sum(0), atol=1e-8
+    )
+    assert (len(result.variants), result.scores_file) == (40, None)
+    assert sorted(Path().iterdir()) == before
+
+
+def test_sample_ids_come_out_exactly_as_written(score):
+    ids = ["007", "7", "7.0", "1e3", "NA", "nan", "-12", "Zoë", "a#b", "TRUE"]
+    cohort = replace(draw(len(ids)), ids=np.array(ids))
+    cohort.bed()
+    write_weights(cohort.model()[0])
+    assert score().exit_code == 0
+    lines = Path("out/scores.tsv").read_text(encoding="utf-8").splitlines()
+    assert [line.split("\t")[0] for line in lines[1:]] == ids
+
+
+def test_keep_and_remove_choose_the_people(cohort, score):
+    Path("keep.txt").write_text("F P9\nF P0\nF P3\nF nobody\n")
+    Path("remove.txt").write_text("P3\n")
+    score("--keep", "keep.txt", "--remove", "remove.txt")
+    assert read("out/scores.tsv")["sample_id"].tolist() == ["P0", "P9"]
+
+
+@pytest.mark.parametrize(
+    ("lost", "weight", "shown"),
+    [(10, 1e-4, "75.0% by rows"), (1, 3.0, "4.1% by variance")],
+)
+def test_too_few_rows_or_too_little_variance_is_refused(cohort, score, lost, weight, shown):
+    write_weights(cohort.model(weight=np.r_[[0.1] * (40 - lost), [weight] * lost])[0])
+    cohort.variants(slice(0, 40 - lost)).bed()
+    done = score()
+    assert (done.exit_code, Path("out").exists()) == (1, False)
+    assert shown in done.stderr
+    assert "Likely cause" in done.stderr
+    assert score("--min-coverage", 0.04).exit_code == 0
+
+
+def test_a_file_with_no_calls_is_refused_whatever_the_minimum(cohort, score):
+    cohort.calls[:] = np.nan
+    cohort.bed()
+    done = score("--min-coverage", 0)
+    assert (done.exit_code, Path("out").exists()) == (1, False)
+    assert "no_calls" in done.stderr
+
+
+@pytest.mark.parametrize("minimum", ["90", "-1", "nan"])
+def test_a_minimum_that_is_not_a_share_is_a_wrong_call(cohort, score, minimum):
+    assert score("--min-coverage", minimum).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("failure", "code"), [(OSError(28, "No space left"), 2), (KeyboardInterrupt(), 130)]
+)
+def test_a_failure_while_writing_leaves_the_earlier_results_alone(
+    cohort, score, monkeypatch, failure, code
+):
+    score()
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    write_weights(cohort.model(1)[0])
+    write_table = output.write_table
+
+    def fail_on_variants(frame, path):
+        write_table(frame, path)
+        if "status" in frame:
+            raise failure
+
+    monkeypatch.setattr(output, "write_table", fail_on_variants)
+    assert score().exit_code == code
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_the_results_never_replace_an_input(cohort, score):
+    score()
+    before = Path("out/scores.tsv").read_bytes()
+    assert score("--keep", "out/scores.tsv").exit_code == 2
+    assert score("-o", "weights.txt").exit_code == 2
+    assert Path("out/scores.tsv").read_bytes() == before
+
+
+def test_a_list_to_remove_that_lost_its_leading_zeros_is_refused(cohort, score):
+    replace(cohort, ids=np.array([f"{n:04}" for n in range(50)])).bed()
+    Path("withdrawn.txt").write_text("7\n")
+    done = score("--remove", "withdrawn.txt")
+    assert (done.exit_code, "leading zeros" in done.stderr) == (2, True)
+
+
+def test_people_are_left_out_only_for_a_file_that_a_model_needs(cohort, score):
+    men = draw(chromosomes=[24]).people(cohort.male)
+    men.bed("y")
+    assert "Scored 50 people" in score("--genotypes", "y").stdout
+    done = score("--genotypes", "y", write_weights(men.model(1)[0], "y.txt"))
+    assert read("out/scores.tsv")["sample_id"].tolist() == men.ids.tolist()
+    assert f"files hold them: {50 - len(men.ids)}." in done.stdout
