@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.genome import CHROMOSOME_NAMES, PSEUDO_AUTOSOMAL, X
+from pgsgate.core.genome import CHROMOSOME_NAMES, haploid_in_men
 from pgsgate.core.model import PgsModel
 from pgsgate.core.weights import WeightTable
 from pgsgate.risk import projection
@@ -66,7 +66,8 @@ def score_counts(table: WeightTable, counts: np.ndarray, male: np.ndarray) -> Sc
     q = 1 - p
     mean = q * q * none + 2 * p * q * one + p * p * two
     variance = q * q * none**2 + 2 * p * q * one**2 + p * p * two**2 - mean**2
-    haploid = male[:, None] & _haploid_in_men(table)
+    chrom, position = (table.rows[name].to_numpy() for name in ("chrom", "position"))
+    haploid = male[:, None] & haploid_in_men(chrom, position, table.build or "GRCh38")
     variance = np.where(haploid, p * q * (two - none) ** 2, variance)
     expected = np.where(np.isnan(frozen), np.nansum(called, axis=0) / callers, mean)
     return Scored(
@@ -74,13 +75,6 @@ def score_counts(table: WeightTable, counts: np.ndarray, male: np.ndarray) -> Sc
         missing.mean(axis=1),
         np.where(missing, variance, 0).sum(axis=1),
     )
-
-
-def _haploid_in_men(table: WeightTable) -> np.ndarray:
-    haploid = table.rows["chrom"] == X
-    for first, last in PSEUDO_AUTOSOMAL[table.build] if table.build else ():
-        haploid &= ~table.rows["position"].between(first, last)
-    return haploid.to_numpy()
 
 
 def frame_people(frame: pd.DataFrame) -> pd.DataFrame:

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
+
+from pgsgate.parallel.jit import kernel
 
 WIDTH = 16  # columns in a panel: one cache line of float32
 LINE = 256  # people in one cache line of calls
@@ -20,7 +22,7 @@ _ONE = np.uint64(1)
 _PANEL_ROW = ir.VectorType(ir.FloatType(), WIDTH)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def recode(packed: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
     """Copy bytes of calls, with each two-bit code c replaced by codes[c]."""
     c0, c1, c2, c3 = codes
@@ -33,7 +35,7 @@ def recode(packed: np.ndarray, codes: np.ndarray, out: np.ndarray) -> None:
             target[at] = neither * c0 + (low ^ both) * c1 + (high ^ both) * c2 + both * c3
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def gather(packed: np.ndarray, people: np.ndarray, out: np.ndarray) -> None:
     """Copy some people's calls. `people` is uint32, of a length that four divides."""
     for variant in range(len(packed)):
@@ -90,7 +92,7 @@ def _add_word(_: Any, sums: Any, variant: Any, table: Any, word: Any) -> Any:
     return types.void(sums, types.intp, table, types.uint64), generate
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def panel_sums(words: np.ndarray, values: np.ndarray, panel: np.ndarray, out: np.ndarray) -> None:
     """out[variant, j] += Σ values[call, j] × panel[person, j], for `WIDTH` columns at once.
 
@@ -110,7 +112,7 @@ def panel_sums(words: np.ndarray, values: np.ndarray, panel: np.ndarray, out: np
                     sums[variant, column] = 0
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def missing_sums(words: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
     """out[variant] += Σ columns[person], over the people whose call is missing."""
     for variant in range(len(words)):
@@ -123,7 +125,7 @@ def missing_sums(words: np.ndarray, columns: np.ndarray, out: np.ndarray) -> Non
                 missing &= missing - _ONE
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def missing_by_person(words: np.ndarray, out: np.ndarray) -> None:
     for variant in range(len(words)):
         for at in range(words.shape[1]):
@@ -154,7 +156,7 @@ def _add_line(_: Any, sums: Any, words: Any, line: Any, residual: Any, first: An
     return types.void(sums, words, types.intp, residual, types.intp), generate
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def packed_dot(words: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
     """out[variant] += Σ code × residual[person], where a missing call's code is 3.
 
@@ -170,17 +172,20 @@ def packed_dot(words: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None
                 out[variant] += sums.sum()
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def steps_dot(steps: np.ndarray, fill: np.ndarray, residual: np.ndarray, out: np.ndarray) -> None:
     """out[variant] = Σ steps × residual[person], with fill[variant] in place of 255."""
+    sums = np.empty(LINE)  # many, since one running sum could not become a vector
     for variant in range(len(steps)):
-        row, mean, total = steps[variant], fill[variant], 0.0
-        for person in range(len(row)):
-            total += (mean if row[person] == 255 else np.float64(row[person])) * residual[person]
-        out[variant] = total
+        mean, sums[:] = fill[variant], 0
+        for first in range(0, len(residual), LINE):
+            row, theirs = steps[variant, first : first + LINE], residual[first : first + LINE]
+            for at in range(len(row)):
+                sums[at] += (mean if row[at] == 255 else np.float64(row[at])) * theirs[at]
+        out[variant] = sums.sum()
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@kernel
 def steps_score(steps: np.ndarray, fill: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out[person] += Σ steps × weights[variant], with fill[variant] in place of 255."""
     for variant in range(len(steps)):

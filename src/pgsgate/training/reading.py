@@ -42,12 +42,9 @@ class Source:
         chunk: int = _CHUNK,
     ) -> Iterator[Result]:
         """`work` on each run of `variants`, for everyone in the files. Results are in order."""
+        runs = (variants.iloc[at : at + chunk] for at in range(0, len(variants), chunk))
         with threadpool_limits(1), start_workers(self, threads=self.threads) as each:
-            if all(file.seekable for file in self.genotypes.files):
-                runs = (variants.iloc[at : at + chunk] for at in range(0, len(variants), chunk))
-                yield from each(lambda source, run: work(source._read(run, None)), runs)
-            else:  # each read would start again from the top of the file
-                yield from each(lambda _, matrix: work(matrix), self._blocks(variants, None))
+            yield from each(lambda source, run: work(source._read(run, None)), runs)
 
     def read(self, variants: pd.DataFrame, people: pd.Index) -> GenotypeMatrix:
         """Rows and people in the order given."""
@@ -58,7 +55,11 @@ class Source:
         order = np.argsort(variants.index.to_numpy(), kind="stable")
         matrix: GenotypeMatrix = PackedMatrix.empty(len(variants), people)
         done = 0
-        for found in self._blocks(variants.iloc[order], chosen):
+        for block in self.genotypes.read(variants.iloc[order]):
+            if isinstance(block, HardCalls):
+                found: GenotypeMatrix = _packed(block, chosen, people)
+            else:
+                found = _dosages(block.dosage if chosen is None else block.dosage[:, chosen])
             if len(found) == len(variants) and variants.index.is_monotonic_increasing:
                 return found
             if type(found) is not type(matrix):
@@ -66,16 +67,6 @@ class Source:
             matrix.codes[order[done : done + len(found)]] = found.codes
             done += len(found)
         return matrix
-
-    def _blocks(
-        self, variants: pd.DataFrame, chosen: np.ndarray | None
-    ) -> Iterator[GenotypeMatrix]:
-        people = len(self.genotypes.ids) if chosen is None else len(chosen)
-        for block in self.genotypes.read(variants):
-            if isinstance(block, HardCalls):
-                yield _packed(block, chosen, people)
-            else:
-                yield _dosages(block.dosage if chosen is None else block.dosage[:, chosen])
 
 
 def _packed(block: HardCalls, chosen: np.ndarray | None, people: int) -> PackedMatrix:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pgsgate.core.errors import Refused
+from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.files import StrPath, whole_file
 from pgsgate.core.fingerprint import fingerprint
 from pgsgate.core.flow import FlowStep
@@ -215,6 +215,8 @@ class FittingCohort:
                 raise Refused(problem, remedy=fault.remedy, code=fault.code)
         # Named for its content, so that a later run cannot replace it with other people.
         path = Path(used_ids or f"{name}-{fingerprint(self.table.index)[:8]}.used-ids.txt")
+        if path.is_dir():  # it would only fail once the version was added
+            raise InputError("It is a folder.", remedy="Name a file for the IDs.", file=path)
         with whole_file(path) as scratch:
             scratch.touch(0o600)
             scratch.write_text("".join(self.table.index + "\n"), encoding="utf-8")

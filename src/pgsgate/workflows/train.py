@@ -36,7 +36,7 @@ from pgsgate.training.variants import VariantFilter, VariantStep
 from pgsgate.workflows.fitting import Axes, FittingCohort, check_can_register
 from pgsgate.workflows.project import open_registry
 
-_CLAIM_SE = 0.03  # a smaller group's test set is too noisy to hold a validation to
+_CLAIM_SE = 0.015  # a smaller group's test set is too noisy to hold a validation to
 
 
 class Trained(Record):
@@ -84,6 +84,8 @@ def train(
     study = FittingCohort(cohort, threads)
     own_inputs = [path for path in (config, key) if isinstance(path, str | Path)]
     protect_inputs([used_ids, gwas_output], [*study.inputs, *settings.inputs, *own_inputs])
+    if used_ids and gwas_output and Path(used_ids).resolve() == Path(gwas_output).resolve():
+        raise InputError("It is named for two outputs.", remedy="Name two files.", file=used_ids)
 
     progress("Checking people and variants")
     variants = _quality_control(study, settings)
