@@ -5,6 +5,7 @@ from typing import Literal
 from pgsgate.core.coverage import Coverage, FrequencyAgreement
 from pgsgate.core.flow import FlowStep
 from pgsgate.core.performance import Count, Estimate, Evaluation
+from pgsgate.core.prospective import Outlook, Potential, Prospective, Usefulness
 from pgsgate.core.record import Record
 
 
@@ -50,3 +51,7 @@ class Evidence(Record):
     evaluation: Evaluation  # its comparisons are with the incumbent
     parts: tuple[Part, ...] = ()
     changes: Changes | None = None
+    prospective: Prospective | None = None  # with it, `evaluation` is of incident cases
+    usefulness: Usefulness | None = None
+    outlook: Outlook | None = None  # for a model that carries rates
+    potential: Potential | None = None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from pgsgate.core.genome import Build
+from pgsgate.core.hazard import Hazard, Heritability
 from pgsgate.core.populations import named
 from pgsgate.core.recalibration import Recalibration
 from pgsgate.core.record import Record
@@ -50,6 +51,8 @@ class ModelSpec(Record):
     male_x: Literal["0/2"] = "0/2"
     waived: tuple[str, ...] = ()  # artifact checks
     fitted_on: tuple[str, ...] = ()  # digests of whole sets of IDs, never of one person
+    hazard: Hazard | None = None  # with it, absolute risks are over time and come from rates
+    heritability: Heritability | None = None
 
     @property
     def gives_risks(self) -> bool:
