@@ -86,6 +86,6 @@ def test_files_of_different_people_are_refused():
 
 def test_a_list_that_leaves_nobody_is_refused(cohort):
     with pytest.raises(InputError, match="No genotyped person"):
-        open_genotypes("chr*", keep=pd.Index(["p1"]))
+        open_genotypes("chr*", keep=pd.Index(["nobody"]))
     with pytest.raises(InputError, match="removes everybody"):
         open_genotypes("chr*", remove=pd.Index(cohort.ids))

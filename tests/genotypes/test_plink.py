@@ -103,6 +103,19 @@ def test_pgen_dosages_are_read_in_place_of_hard_calls():
     np.testing.assert_array_equal(calls_of("two"), cohort.calls)
 
 
+def test_a_pgen_may_mix_dosages_with_multiallelic_hard_calls():
+    with pgenlib.PgenWriter(
+        b"two.pgen", 4, 3, False, allele_ct_limit=3, dosage_present=True
+    ) as writer:
+        writer.append_alleles(np.int32([0, 2, 1, 2, 2, 2, -9, -9]), allele_ct=3)
+        writer.append_dosages(np.float32([0.5, 1, 2, -9]))
+        writer.append_alleles(np.int32([0, 1, 1, 1, 0, 0, -9, -9]), allele_ct=3)
+    Path("two.pvar").write_text("#CHROM POS ID REF ALT\n1 1 a A C,G\n1 2 b A C\n1 3 c A C,G\n")
+    Path("two.psam").write_text("#IID\na\nb\nc\nd\n")
+    expected = [[0, 1, 0], [1, 1, 2], [0.5, 1, 2], [1, 2, 0], [0, 0, 0]]
+    np.testing.assert_array_equal(calls_of("two"), [[*row, np.nan] for row in expected])
+
+
 def test_a_pgen_made_from_a_bed_does_not_claim_to_know_ref():
     plink2("--bfile", draw().bed().stem, "--make-bpgen", "--out", "two")
     assert not open_genotypes("two").knows_ref

@@ -4,9 +4,12 @@ pgenlib's Python interface unpacks every call to a byte, which takes longer than
 Every length and sample number comes from the file, so each is checked before it is used.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pgsgate.parallel.jit import inner, kernel
+from pgsgate.parallel.simd import load, store, widen
 
 _GROUP = 64  # entries of a list of differences that share one absolute sample number
 
@@ -75,11 +78,12 @@ def _expand(record: np.ndarray, coding: int, samples: int, row: np.ndarray) -> i
         lower, step = record[0] >> 2, record[0] & 3
         if step == 0 or lower + step > 3:
             return -1
-        bits, pairs = record[1:used], row[: width // 2 * 2].view(np.uint16)
-        for at in range(len(pairs)):
-            pairs[at] = _spread(bits[at]) * step + lower * 0x5555
-        if width % 2:
-            row[width - 1] = _spread(bits[width // 2]) * step + lower * 0x5555
+        whole = width // 64 * 64
+        for at in range(0, whole, 64):
+            bits = widen(load(record, 1 + at // 2, 32), np.uint16)
+            store(row, at, _spread(bits) * step + lower * 0x5555)
+        for at in range(whole, width):
+            row[at] = _spread(record[1 + at // 2] >> at % 2 * 4 & 15) * step + lower * 0x55
     elif coding == 5:
         return -1
     else:
@@ -89,11 +93,11 @@ def _expand(record: np.ndarray, coding: int, samples: int, row: np.ndarray) -> i
 
 
 @inner
-def _spread(bits: int) -> int:
-    """Eight bits, moved to the even places of sixteen."""
-    spread = np.uint16((bits | bits << 4) & 0x0F0F)
-    spread = np.uint16((spread | spread << 2) & 0x3333)
-    return np.uint16((spread | spread << 1) & 0x5555)  # type: ignore[return-value]
+def _spread(bits: Any) -> Any:
+    """Eight bits, moved to the even places of sixteen: of one number, or of each in a vector."""
+    bits = (bits | bits << 4) & 0x0F0F
+    bits = (bits | bits << 2) & 0x3333
+    return (bits | bits << 1) & 0x5555
 
 
 @kernel

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from pgsgate.parallel.jit import inner, kernel
-from pgsgate.scoring.simd import (
+from pgsgate.parallel.simd import (
     as_floats,
     load,
     load_some,

@@ -106,6 +106,13 @@ def view(_typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def widen(_typing: Any, vector: Any, dtype: Any) -> Any:
+    """The same unsigned integers in wider lanes."""
+    result = Vector(dtype.instance_type, vector.lanes)
+    return result(vector, dtype), lambda _c, builder, _s, args: builder.zext(args[0], result.llvm)
+
+
+@intrinsic
 def as_floats(_typing: Any, vector: Any) -> Any:
     result = Vector(types.float64, vector.lanes)
     return result(vector), lambda _c, builder, _s, args: builder.sitofp(args[0], result.llvm)
