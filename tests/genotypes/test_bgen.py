@@ -246,5 +246,10 @@ def test_samples_are_never_guessed():
     Path("other.sample").write_text("ID\n0\nx\ny\nz\n")
     with pytest.raises(InputError, match=r"no sample IDs.*cohort\.sample"):
         BgenFile(path)
+    Path("other.1.bgen").write_bytes(path.read_bytes())
+    assert list(BgenFile("other.1.bgen").samples.ids) == ["x", "y", "z"]
+    Path("other.bgen").touch()
+    with pytest.raises(InputError, match="no sample IDs"):
+        BgenFile("other.1.bgen")
     with pytest.raises(InputError, match="duplicate"):
         BgenFile(write_bgen(plain_blocks(), ["a", "b", "a"])[0])

@@ -59,7 +59,8 @@ def test_zipped_compressed_and_resaved_files_read_the_same():
     Path("me.txt.gz").write_bytes(gzip.compress(text))
     saved = text.lower().replace(b"\t", b";").replace(b"\n", b"\r\n") + b";;;\r\n"
     Path("me.csv").write_bytes(b"\xef\xbb\xbf" + saved)
-    for name in ("me.zip", "me.txt.gz", "me.csv"):
+    Path("me.tsv").write_bytes(text.rstrip())
+    for name in ("me.tsv", "me.zip", "me.txt.gz", "me.csv"):
         assert is_consumer_file(name)
         assert calls(name) == ["rs1 A>G 1", "rs2 C> 0"]
         assert list(ConsumerFile(name).samples.ids) == ["me"]

@@ -135,6 +135,17 @@ def test_the_index_of_an_earlier_file_is_refused(index, positions):
         load(path, wanted)
 
 
+@pytest.mark.parametrize("index", ["tbi", "bcf"])
+def test_a_corrupt_block_in_an_indexed_stretch_does_not_end_the_search_quietly(index):
+    path = indexed(wide_vcf(500, range(1, 200)), index)
+    wanted = at_sites(load(path)[0])
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="corrupt"):
+        load(path, wanted)
+
+
 def test_a_damaged_index_is_refused(shared):
     source = shared / "data/genotypes/chrX/small.chrX.vcf.gz"
     shutil.copyfile(source, "x.vcf.gz")

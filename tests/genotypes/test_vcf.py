@@ -140,7 +140,8 @@ def test_a_block_may_end_at_any_byte(block):
 def test_windows_line_ends_a_bom_blank_lines_and_lower_case_change_nothing():
     text = support.random_vcf(np.random.default_rng(0), 3, 9)
     variants, found = load(write_vcf(text))
-    saved = b"\xef\xbb\xbf" + text.replace(b"\tA\tG", b"\ta\tg").replace(b"\n", b"\r\n\r\n")
+    saved = b"\xef\xbb\xbf" + text.replace(b"\tA\tG", b"\ta\tg").replace(b"\n", b" \r\n  \r\n")
+    saved = saved.replace(b"##INFO", b"##command=sed /#CHROM\tPOS/q\n##INFO")
     again, found_again = load(write_vcf(saved))
     assert again.drop(columns="record").equals(variants.drop(columns="record"))
     assert_allclose(found_again, found)

@@ -66,9 +66,6 @@ class BcfFile(GenotypeFile):
             )
             rest_address, rest = cursor.rest()
             raw = np.frombuffer(head + rest, np.uint8)
-            heads.reserve(
-                int(heads.ends[4 * heads.count]) + 2 * len(raw), heads.count + len(raw) // FIXED + 1
-            )
             count, step = walk_records(
                 raw,
                 address,
@@ -77,13 +74,8 @@ class BcfFile(GenotypeFile):
                 len(self.samples.ids),
                 self._limit,
                 self._chromosomes,
-                heads.sieve.positions,
-                heads.sieve.ids,
                 heads.count,
-                heads.text,
-                heads.ends,
-                heads.records,
-                heads.positions,
+                *heads.arrays(2 * len(raw), len(raw) // FIXED),
             )
             if count == CORRUPT:
                 raise damaged(self.path, "a record does not fit the header")

@@ -47,9 +47,9 @@ def walk_records(
     samples: int,
     record_limit: int,
     chromosomes: np.ndarray,
+    count: int,
     wanted_positions: np.ndarray,
     wanted_ids: np.ndarray,
-    count: int,
     text: np.ndarray,
     ends: np.ndarray,
     records: np.ndarray,
@@ -133,7 +133,15 @@ def _judge_all(
 ) -> int:
     allele, alleles, may_be_haploid = site
     missing = 1 << max(8 * width - 1, 0)  # and the next value ends a short vector
+    is_usual = alleles == ploidy == 2 and width == 1 and len(one_copy) == 0
+    is_usual &= len(ds) == 1 or len(ds) + len(gp) == 0
     for sample in range(len(dosage)):
+        if is_usual:
+            # Two called alleles, and a DS in range if there is one, leave nothing to judge.
+            first, second = (gt[2 * sample] >> 1) - 1, (gt[2 * sample + 1] >> 1) - 1
+            dosage[sample] = all_ds[sample] if len(ds) else first + second
+            if (first | second) >> 1 == 0 and 0 <= dosage[sample] <= 2:
+                continue
         n_calls = 0
         while n_calls < ploidy:
             place = (sample * ploidy + n_calls) * width

@@ -71,23 +71,14 @@ class BgenFile(GenotypeFile):
         while place < stop:
             file.seek(place)
             raw = np.frombuffer(file.read(min(window, stop - place)), np.uint8)
-            heads.reserve(
-                int(heads.ends[4 * heads.count]) + len(raw),
-                heads.count + len(raw) // SHORTEST_VARIANT + 1,
-            )
             heads.count, passed, step = walk_variants(
                 raw,
                 place,
                 header.layout,
                 header.samples,
                 self._fixed_size,
-                heads.sieve.positions,
-                heads.sieve.ids,
                 heads.count,
-                heads.text,
-                heads.ends,
-                heads.records,
-                heads.positions,
+                *heads.arrays(len(raw), len(raw) // SHORTEST_VARIANT),
             )
             is_stuck = not passed and (len(raw) < window or window >= LONGEST_HEAD)
             if passed < 0 or is_stuck or place + step > stop:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgsgate.genotypes.bgen_scan_kernels import number_at
-from pgsgate.genotypes.dosage_jit import leaf
+from pgsgate.genotypes.dosage_jit import leaf, wide
 from pgsgate.genotypes.vcf_call_kernels import count_genotypes, next_genotype
 from pgsgate.parallel.jit import inner, kernel
 
@@ -28,7 +28,7 @@ def _layout_1(data: np.ndarray, dosage: np.ndarray, one_copy: np.ndarray) -> int
     largest = 0
     for sample in range(len(dosage)):
         none, one, two = values[3 * sample], values[3 * sample + 1], values[3 * sample + 2]
-        total = np.int64(none) + np.int64(one) + np.int64(two)
+        total = wide(none) + wide(one) + wide(two)
         largest = max(largest, total)
         dosage[sample] = np.float32(one + 2 * two) / np.float32(total)
         if len(one_copy):
@@ -74,7 +74,7 @@ def _any_ploidy(
     top = (1 << bits) - 1
     at = held = pool = 0
     for sample in range(len(dosage)):
-        ploidy = np.int64(ploidies[sample] & PLOIDY)
+        ploidy = wide(ploidies[sample] & PLOIDY)
         called = ploidy > 0 and ploidies[sample] < MISSING
         groups, size = (ploidy, alleles - 1) if phased else (1, stored[ploidy])
         copies = single = 0.0
@@ -86,7 +86,7 @@ def _any_ploidy(
                 value = left
                 if rank < size:
                     while held < bits:
-                        pool |= np.int64(packed[at]) << held
+                        pool |= wide(packed[at]) << held
                         at, held = at + 1, held + 8
                     value, pool, held = pool & top, pool >> bits, held - bits
                     left -= value
@@ -119,9 +119,9 @@ def _layout_2(data: np.ndarray, allele: int, dosage: np.ndarray, one_copy: np.nd
     samples = len(dosage)
     if len(data) < 10 + samples or number_at(data, 0, 4) != samples:
         return BAD_SHAPE
-    alleles, least, most = number_at(data, 4, 2), np.int64(data[6]), np.int64(data[7])
+    alleles, least, most = number_at(data, 4, 2), wide(data[6]), wide(data[7])
     ploidies, packed = data[8 : 8 + samples], data[10 + samples :]
-    phased, bits = data[8 + samples] == 1, np.int64(data[9 + samples])
+    phased, bits = data[8 + samples] == 1, wide(data[9 + samples])
     # A variant with one allele has a row for a second, which nobody carries.
     if not (
         0 < allele < max(alleles, 2) and alleles and 1 <= bits <= 32 and data[8 + samples] <= 1

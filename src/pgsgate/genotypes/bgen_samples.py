@@ -65,7 +65,8 @@ def _sample_file(path: Path, shared: bool) -> Path | None:
     nearby = list(path.parent.glob("*.sample"))
     found = [other for other in nearby if biobank.fullmatch(other.name)]
     if shared and not found:
-        found = [other for other in nearby if path.name.startswith(other.stem + ".")]
+        free = [other for other in nearby if not other.with_suffix(".bgen").exists()]
+        found = [other for other in free if path.name.startswith(other.stem + ".")]
     return found[0] if len(found) == 1 else None
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgsgate.genotypes.dosage_jit import leaf
+from pgsgate.genotypes.dosage_jit import leaf, wide
 from pgsgate.genotypes.sieve_kernels import passes_id
 from pgsgate.parallel.jit import kernel
 
@@ -16,7 +16,7 @@ def number_at(raw: np.ndarray, at: int, width: int) -> int:
     """Little-endian. Bytes past the end count as 0, so the caller checks `at` afterwards."""
     value = 0
     for place in range(min(width, len(raw) - at)):
-        value |= np.int64(raw[at + place]) << 8 * place
+        value |= wide(raw[at + place]) << 8 * place
     return value
 
 
@@ -35,9 +35,9 @@ def walk_variants(
     layout: int,
     samples: int,
     fixed_size: int,
+    count: int,
     wanted_positions: np.ndarray,
     wanted_ids: np.ndarray,
-    count: int,
     text: np.ndarray,
     ends: np.ndarray,
     records: np.ndarray,

@@ -102,13 +102,13 @@ def _parse(path: Path) -> pa.Table:
             remedy="Use the raw data as they were downloaded.",
             file=path,
         )
-    if not raw.endswith(b"\n"):
-        raise damaged(path, "its last line has no line end")
+    layout = "genotype" if heading[1].lower() == b"genotype" else "alleles"
+    if layout == "genotype" and raw[-1:].isalpha() and not raw[-2:].isalpha():
+        raise damaged(path, "its last line has no line end, and may have lost a letter")
     try:
         lines = pc.split_pattern(pa.array([raw[heading.end() :].decode()]), "\n").flatten()
     except UnicodeDecodeError as error:
         raise InputError("It is not UTF-8 text.", remedy="Save it as UTF-8.", file=path) from error
-    layout = "genotype" if heading[1].lower() == b"genotype" else "alleles"
     rows = pc.extract_regex(lines, ROW + CALLS[layout] + r'[\t,;" \r]*$')
     unread = np.flatnonzero(rows.is_null().to_numpy(zero_copy_only=False))
     blank = pc.match_substring_regex(lines.take(unread), r"^[\t,; \r]*$")

@@ -8,6 +8,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 LANES = 64
+wide: Any = np.int64  # to a kernel, the result is an ordinary int
 u = np.uint64  # an unsigned index spares numba's test for a negative one
 
 # For functions that only kernels call, and that allocate nothing. They do without numba's

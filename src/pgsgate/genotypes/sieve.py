@@ -60,11 +60,10 @@ class Sieve:
         )
         parent = pc.list_parent_indices(lists).to_numpy()
         alt, rows = lists.flatten(), kept[parent]
+        allele = np.arange(len(rows)) - lists.offsets.to_numpy()[parent] + 1
         columns = {
             "record": records[rows],
-            "allele": (np.arange(len(rows)) - lists.offsets.to_numpy()[parent] + 1).astype(
-                np.int16
-            ),
+            "allele": allele.astype(np.int16),
             "chrom": chrom[rows],
             "position": positions[rows],
             "id": ids.take(rows),
@@ -99,14 +98,17 @@ class Heads:
         self.positions = np.empty(0, np.int64)
         self._tables: list[pd.DataFrame] = []
 
-    def reserve(self, text: int, records: int) -> None:
-        """Make room for these totals, since kernels do not check."""
+    def arrays(self, text: int, records: int) -> tuple[np.ndarray, ...]:
+        """A scan kernel's last arguments, with room for this much more, as it does not check."""
+        text, records = text + int(self.ends[4 * self.count]), records + self.count + 2
         if text > len(self.text):
             self.text = _grown(self.text, 2 * text)
         if records > len(self.records):
             self.records = _grown(self.records, 2 * records)
             self.positions = _grown(self.positions, 2 * records)
             self.ends = _grown(self.ends, 8 * records + 1)
+        sieve = self.sieve
+        return sieve.positions, sieve.ids, self.text, self.ends, self.records, self.positions
 
     def flush(self) -> None:
         """Empty the buffers. Raises `pyarrow.ArrowInvalid` unless the fields are UTF-8."""

@@ -20,7 +20,7 @@ from pgsgate.genotypes.vcf_call_kernels import (
 )
 from pgsgate.genotypes.vcf_field_kernels import (
     COLON,
-    RETURN,
+    SPACE,
     TAB,
     read_alleles,
     read_layout,
@@ -155,7 +155,7 @@ def _parse_line(
 ) -> int:
     memo, ends, results, pairs = work.memo, work.ends, work.results, work.pairs
     stop = line_end(text, at)
-    while stop > at and (text[stop - 1] == RETURN or text[stop - 1] == TAB):
+    while stop > at and text[stop - 1] <= SPACE:
         stop -= 1
     at, alleles, gt_at, ds_at, gp_at = read_layout(text, at, stop)
     if at < 0 or not 0 < allele < max(alleles, 2) < MAX_VALUES:

@@ -5,7 +5,7 @@ import numpy as np
 from pgsgate.genotypes.dosage_jit import leaf, u, word_at
 from pgsgate.genotypes.vcf_call_kernels import MAX_PLOIDY
 
-TAB, RETURN, COLON, COMMA, POINT, SLASH, BAR, PLUS, MINUS, ZERO = b"\t\r:,./|+-0"
+TAB, SPACE, COLON, COMMA, POINT, SLASH, BAR, PLUS, MINUS, ZERO = b"\t :,./|+-0"
 GT, DS, GP = (int.from_bytes(key, "little") for key in (b"GT", b"DS", b"GP"))
 NAN, NO_ALT = (int.from_bytes(key, "little") for key in (b"nan", b"\t.\t"))
 TENS = 10.0 ** np.arange(309)

@@ -1,5 +1,6 @@
 """A VCF's header, of which only the samples matter."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from pgsgate.core.errors import InputError
@@ -20,10 +21,10 @@ def read_header(text: Text) -> tuple[list[str], int]:
         header += piece
         if len(header) > MAX_HEADER_BYTES:
             raise damaged(text.path, "its header does not end")
-        if len(header) > 3 and not header[:4].removeprefix(b"\xef\xbb\xbf").startswith(b"#"):
+        if len(header) > 3 and not header[:4].removeprefix(BOM_UTF8).startswith(b"#"):
             break
         if start < 0:
-            start = header.find(b"#CHROM\t", max(0, seen - 8))
+            start = _column_line(header, seen)
         if start >= 0 and (end := header.find(b"\n", max(start, seen)) + 1):
             first_record = address + end - seen
             if end == len(header):
@@ -38,9 +39,17 @@ def read_header(text: Text) -> tuple[list[str], int]:
     )
 
 
+def _column_line(header: bytearray, seen: int) -> int:
+    """Where the #CHROM line starts, or -1. A ## line may quote it."""
+    start = header.find(b"#CHROM\t", max(0, seen - 8))
+    while start > len(BOM_UTF8) and header[start - 1] != ord("\n"):
+        start = header.find(b"#CHROM\t", start + 1)
+    return start
+
+
 def sample_names(path: Path, line: bytes | bytearray) -> list[str]:
     try:
-        columns = line.decode().rstrip("\t\r\n").split("\t")
+        columns = line.decode().rstrip(" \t\r\n").split("\t")
     except UnicodeDecodeError as error:
         raise damaged(path, "its #CHROM line is not UTF-8 text") from error
     if len(columns) > len(COLUMNS) and columns[: len(COLUMNS)] != COLUMNS:

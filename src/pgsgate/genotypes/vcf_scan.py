@@ -45,18 +45,13 @@ def _scan_span(text: Text, span: Span, heads: Heads, line_limit: int) -> None:
 
     for address, piece in text.pieces(span[0], may_skip):
         checkpoint()
-        heads.reserve(fill + len(piece), heads.count + len(piece) // SHORTEST_HEAD + 2)
+        begun = fill - int(heads.ends[4 * heads.count])  # of a record that the last piece cut
         status = kernels.scan_piece(
             np.frombuffer(memoryview(piece).toreadonly(), np.uint8),
             address,
             span[1],
             state,
-            heads.sieve.positions,
-            heads.sieve.ids,
-            heads.text,
-            heads.ends,
-            heads.records,
-            heads.positions,
+            *heads.arrays(begun + len(piece), len(piece) // SHORTEST_HEAD),
         )
         column, fill, heads.count, _, line, lines_now = state.tolist()
         if status == kernels.DONE:

@@ -6,7 +6,7 @@ from pgsgate.genotypes.dosage_jit import LANES, leaf, lowest_bit, places_of
 from pgsgate.genotypes.sieve_kernels import passes_id
 from pgsgate.parallel.jit import kernel
 
-TAB, NEWLINE, RETURN, HASH, ZERO = b"\t\n\r#0"
+TAB, NEWLINE, RETURN, SPACE, HASH, ZERO = b"\t\n\r #0"
 # Slots of the state that carries a scan from one piece to the next.
 COLUMN, FILL, COUNT, POSITION, LINE, LINES = range(6)
 # Values of its COLUMN.
@@ -56,7 +56,7 @@ def scan_piece(
             if address + at >= stop or byte == HASH:
                 status = DONE if address + at >= stop else SECOND_HEADER
                 break
-            if byte != NEWLINE and byte != RETURN:
+            if byte != NEWLINE and byte != RETURN and byte != SPACE:
                 column, position = CHROM, -1
                 state[LINES] += 1
                 continue
