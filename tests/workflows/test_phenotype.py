@@ -275,7 +275,7 @@ def test_a_long_table_serves_another_biobank():
     assert found.table["outcome"].to_dict() == {"a": 1, "b": 0, "c": 0}
     assert found.table["age"].tolist() == [50, 60, 70]
     assert not found.single_ancestry
-    assert "not in people.csv: 1." in found.notes[0] and "Self-report" in found.notes[1]
+    assert "people.csv: a few." in found.notes[0] and "Self-report" in found.notes[1]
     with pytest.raises(InputError, match="looks like a long table"):
         pgsgate.phenotype("long.csv", "breast-cancer")
     with pytest.raises(InputError, match="ICD-10 codes, and nothing holds any"):

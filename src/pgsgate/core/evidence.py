@@ -17,6 +17,7 @@ class CohortSummary(Record):
     ancestry: Literal["labels", "pcs", "single", "none"]
     target_population: bool = False
     flow: tuple[FlowStep, ...] = ()
+    notes: tuple[str, ...] = ()  # on how the phenotype was defined and checked
 
 
 class Part(Record):

@@ -10,6 +10,7 @@ from pgsgate.external_validation.definition_criteria import Lookup, locate, look
 from pgsgate.external_validation.phenotype_columns import Match, Phenotypes
 from pgsgate.external_validation.phenotype_entries import Entries
 from pgsgate.external_validation.phenotype_tables import Column, Tables
+from pgsgate.external_validation.small_counts import is_small
 
 # Among this many people, somebody has an ICD-10 code in any source that was really exported.
 _SURELY_DIAGNOSED = 1000
@@ -53,9 +54,10 @@ class Outcome:
         self._long = {table: self._tables.read_long(table) for table in self._long_tables}
         for table, entries in self._long.items():
             if strays := np.count_nonzero(entries.person < 0):
+                count = "a few" if is_small(strays) else f"{strays:,}"
                 found.notes.append(
                     f"Diagnoses in {table.file.name} of people who are not in "
-                    f"{self._tables.main.text.path.name}: {strays:,}."
+                    f"{self._tables.main.text.path.name}: {count}."
                 )
         if self._no_self_report:
             found.notes.append("Self-report codes are UK Biobank's, and are not used here.")

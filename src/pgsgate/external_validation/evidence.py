@@ -20,6 +20,9 @@ from pgsgate.stats.quantiles import edges
 
 # With fewer, a regression on 26 parts and the covariates would come close to describing people.
 _FEWEST_FOR_PARTS = 100
+# With fewer, a part's effect is close to the mean of a few cases' scores, allele frequencies are
+# close to genotypes, and a digest of IDs could be reversed.
+_FEWEST_TO_BLEND = 20
 
 
 def require_same_trait_type(spec: ModelSpec, cohort: Cohort) -> None:
@@ -41,6 +44,7 @@ def gather_evidence(
     incumbent_digest: str | None,
     artifact_faults: tuple[str, ...],
     gate_only: bool = False,
+    threads: int | None = None,
 ) -> Evidence:
     """Small counts are suppressed. `gate_only` leaves out the figures that no check reads."""
     people, table = cohort.people, cohort.people.table
@@ -66,7 +70,12 @@ def gather_evidence(
         risk=scored.risk,
         other=incumbent.score if incumbent else None,
         prevalence=people.prevalence,
+        threads=threads,
     )
+    frequencies = {n: s.frequencies for n, s in scored.by_component.items() if s.frequencies}
+    blended = len(table) >= _FEWEST_TO_BLEND
+    if not blended:  # A variant without calls is a few people's missing call.
+        coverage = {n: c.model_copy(update={"heaviest_lost": ()}) for n, c in coverage.items()}
     rival = incumbent.by_component.values() if incumbent else ()
     return Evidence(
         tool_version=__version__,
@@ -77,14 +86,15 @@ def gather_evidence(
         artifact_faults=artifact_faults,
         cohort=CohortSummary(
             name=cohort.file.name,
-            fingerprints=people.fingerprints,
+            fingerprints=people.fingerprints if blended else (),
             build=cohort.file.genotypes.build,
             ancestry=ancestry,
             target_population=cohort.file.target_population,
             flow=suppress_flow(people.flow),
+            notes=people.notes,
         ),
         coverage=coverage,
-        frequencies={n: s.frequencies for n, s in scored.by_component.items() if s.frequencies},
+        frequencies=frequencies if blended else {},
         evaluation=suppress(evaluation),
         parts=_parts(people, scored),
         changes=_changes(scored, incumbent) if incumbent and not gate_only else None,
@@ -106,7 +116,9 @@ def _parts(people: People, scored: Scored) -> tuple[Part, ...]:
         labels = table["ancestry"]
         who = labels.isin([name for name in labels.unique() if named(name, meant)]).to_numpy()
     outcome, groups = table["outcome"].to_numpy()[who], ancestry_codes(table)[who]
-    if len(outcome) < _FEWEST_FOR_PARTS:
+    binary, cases = people.trait_type == "binary", np.count_nonzero(outcome)
+    rarer = min(cases, len(outcome) - cases) if binary else len(outcome)
+    if len(outcome) < _FEWEST_FOR_PARTS or rarer < _FEWEST_TO_BLEND:
         return ()
     adjusters = [table[name].to_numpy()[who] for name in people.covariates]
     return part_effects(
@@ -114,7 +126,7 @@ def _parts(people: People, scored: Scored) -> tuple[Part, ...]:
         scored.score[who],
         {name: part[who] for name, part in scored.parts.items()},
         adjusters + [groups == code for code in np.unique(groups)[1:]],
-        binary=people.trait_type == "binary",
+        binary=binary,
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath
@@ -36,10 +37,12 @@ class Cohort:
 def open_cohort(path: StrPath, *, threads: int | None = None, need_outcome: bool = True) -> Cohort:
     file = read_cohort_file(path)
     genotypes = open_genotypes(file.genotypes.files, threads=threads)
-    people = load_people(file, genotypes.ids, need_outcome=need_outcome)
-    if genotypes.left_out:
-        # They never reach `load_people`. Those with phenotypes count there as not genotyped.
-        first, *rest = people.flow
-        reason = f"{first.reason} (genotyped means in every genotype file)"
-        people = replace(people, flow=(first.model_copy(update={"reason": reason}), *rest))
+    partly = _partly_genotyped(genotypes)
+    people = load_people(file, genotypes.ids, partly_genotyped=partly, need_outcome=need_outcome)
     return Cohort(file, genotypes, people)
+
+
+def _partly_genotyped(genotypes: Genotypes) -> pd.Index:
+    files = enumerate(genotypes.files if genotypes.left_out else ())
+    others = [file.samples.ids[~genotypes.included(number)] for number, file in files]
+    return genotypes.ids[:0].append(others).unique()

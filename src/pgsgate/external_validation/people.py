@@ -1,17 +1,20 @@
 """The people who are analysed: phenotypes joined to genotypes by ID, with every loss counted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pgsgate.core.errors import InputError
-from pgsgate.core.fingerprint import subset_fingerprints
+from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.fingerprint import sketch, subset_fingerprints
 from pgsgate.core.flow import FlowStep
 from pgsgate.core.model import TraitType
 from pgsgate.core.populations import UNLABELLED
 from pgsgate.external_validation.cohort_file import CohortFile
+from pgsgate.external_validation.definition import Expectations, read_definition
 from pgsgate.external_validation.people_flow import Flow
+from pgsgate.external_validation.phenotype_check import check_phenotype
 from pgsgate.external_validation.phenotype_columns import Phenotypes
 from pgsgate.external_validation.phenotype_tables import spread
 from pgsgate.external_validation.phenotypes import read_phenotypes
@@ -31,26 +34,36 @@ class People:
     single_ancestry: bool
     flow: tuple[FlowStep, ...]
     # Of those analysed, all genotyped and the whole phenotype table, after any keep or
-    # exclusion list: what a model's `fitted_on` is held against.
+    # exclusion list, and a sketch of the first: what a model's `fitted_on` is held against.
     fingerprints: tuple[str, ...]
-    # What a model fitted here records: those, and the last two before any list.
+    # What a model fitted here records: those three, and the last two before any list.
     fitted_on: tuple[str, ...]
+    notes: tuple[str, ...] = ()  # from a definition and its check; fit to store
 
 
-def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool = True) -> People:
+def load_people(
+    cohort: CohortFile,
+    genotyped: pd.Index,
+    *,
+    partly_genotyped: Sequence[str] | pd.Index = (),
+    need_outcome: bool = True,
+) -> People:
     """Everyone who is genotyped, passes the cohort's filters and has every stated column."""
-    genotyped = pd.Index(genotyped, dtype="str", name="sample_id")
+    whole = len(genotyped)
+    genotyped = pd.Index(genotyped, dtype="str").append(pd.Index(partly_genotyped, dtype="str"))
     found = _read_phenotypes(cohort, genotyped, need_outcome)
     rows = _join(cohort, found, genotyped)
     # The genotyped come first and in their own order, then those who only have phenotypes.
     extra = np.flatnonzero(~np.isin(np.arange(len(found.ids)), rows, kind="table"))
     rows = np.concatenate([rows, extra])
-    has_genotypes, has_row = np.arange(len(rows)) < len(genotyped), rows >= 0
+    place = np.arange(len(rows))
+    has_genotypes, has_row = place < len(genotyped), rows >= 0
 
     everyone = genotyped.append(found.ids[extra])
     flow = Flow(everyone, "Genotyped or in the phenotype table", cohort.path)
     if not has_row.all():
         flow.exclude(WITHDRAWN, is_withdrawn(everyone) & ~has_row)
+    flow.exclude("Missing from some genotype files", has_genotypes & (place >= whole))
     flow.exclude("Not in the phenotype table", ~has_row)
     flow.exclude("Not genotyped", ~has_genotypes)
     allowed = flow.apply_lists(cohort.people)
@@ -72,6 +85,8 @@ def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool =
     if ancestry is not None:
         _check_ancestry(cohort, list(ancestry.categories), need_outcome)
         table["ancestry"] = ancestry.categories.array.take(ancestry.codes)
+    correlates = [values[rows[flow.kept]] for values in found.correlates]
+    checked = _phenotype_check(cohort, table, correlates) if need_outcome else []
 
     sets = [flow.kept, has_genotypes & allowed, has_row & allowed, has_genotypes, has_row]
     digests = subset_fingerprints(everyone, sets)
@@ -84,8 +99,9 @@ def load_people(cohort: CohortFile, genotyped: pd.Index, *, need_outcome: bool =
         pc_axes=cohort.phenotypes.pc_axes if cohort.phenotypes else None,
         single_ancestry=cohort.single_ancestry or found.single_ancestry,
         flow=tuple(flow.steps),
-        fingerprints=tuple(dict.fromkeys(digests[:3])),
+        fingerprints=(*dict.fromkeys(digests[:3]), *sketch(table.index)),
         fitted_on=tuple(dict.fromkeys(digests)),
+        notes=(*found.notes, *checked),
     )
 
 
@@ -99,7 +115,35 @@ def _read_phenotypes(cohort: CohortFile, genotyped: pd.Index, need_outcome: bool
         )
     if stated is None:
         return Phenotypes(genotyped)
-    return read_phenotypes(stated, need_outcome=need_outcome)
+    return read_phenotypes(stated, need_outcome=need_outcome, need_correlates=need_outcome)
+
+
+def _phenotype_check(
+    cohort: CohortFile, table: pd.DataFrame, correlates: list[np.ndarray]
+) -> list[str]:
+    """A wrong phenotype is refused here, before it can leave a failure on a model's record."""
+    name = cohort.phenotypes.definition if cohort.phenotypes else None
+    expect = read_definition(name).expect if name else Expectations()
+    if cohort.prevalence is not None:  # A case-control sample's own is by design.
+        expect = expect.model_copy(update={"prevalence": None, "ancestry": {}})
+    if expect == Expectations():
+        return []
+    findings = check_phenotype(table, expect, correlates).findings
+
+    def listed(status: str) -> str:
+        found = (finding for finding in findings if finding.status == status)
+        return "; ".join(f"{finding.name} ({finding.expected})" for finding in found)
+
+    if contradicted := listed("fail"):
+        raise Refused(
+            f"The people analysed contradict what the definition expects of {contradicted}.",
+            remedy="`pgsgate phenotype` shows the figures. Correct the tables or the definition, "
+            "or state `prevalence` if this is a case-control sample.",
+            file=cohort.path,
+            code="phenotype",
+        )
+    outcomes = {"pass": "The phenotype is as expected for", "inconclusive": "Too little to check"}
+    return [f"{words}: {listed(status)}." for status, words in outcomes.items() if listed(status)]
 
 
 def _join(cohort: CohortFile, found: Phenotypes, genotyped: pd.Index) -> np.ndarray:

@@ -5,11 +5,14 @@ import math
 from pgsgate.core.coverage import Coverage, FrequencyAgreement
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
-from pgsgate.core.verdict import CheckResult
+from pgsgate.core.sketch import largest_overlap, sketches
+from pgsgate.core.verdict import CheckResult, Status
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.policy import CoveragePolicy, FrequenciesPolicy
 
 _DRIFT_ALLOWANCE = 3  # mirrored rows excused for each one that differs otherwise
+# Two biobanks that each draw 500,000 seven-digit IDs have a tenth of them in common.
+_SHARED_BY_CHANCE = 0.2
 _ANCESTRY = {
     "labels": "Judged within each ancestry group.",
     "pcs": "Judged on the PC-adjusted score.",
@@ -57,7 +60,9 @@ def check_frequencies(evidence: Evidence, policy: FrequenciesPolicy) -> CheckRes
     """Swapped alleles show here at once, where outcomes would need many of them swapped."""
     compared = [found for found in evidence.frequencies.values() if found.compared]
     if not compared:
-        return outcome("frequencies", "not assessable", "The model has none to compare.")
+        return outcome(
+            "frequencies", "not assessable", "The model has none, or the cohort is tiny."
+        )
     threshold = f"≤ {policy.mirrored * 100:g}% mirrored"
 
     def excess(found: FrequencyAgreement) -> float:
@@ -89,10 +94,27 @@ def check_ancestry(evidence: Evidence) -> CheckResult:
 
 
 def check_independence(evidence: Evidence, spec: ModelSpec) -> CheckResult:
-    threshold = "not fitted on these people"
-    if set(evidence.cohort.fingerprints) & set(spec.fitted_on):
-        message = "The model was trained or calibrated on this cohort. Use another."
-        return outcome("independence", "fail", message, threshold)
-    if spec.fitted_on:
-        return outcome("independence", "pass", "Not a cohort that it was fitted on.", threshold)
-    return outcome("independence", "pass", "The model records no cohort of its own.", threshold)
+    def result(status: Status, message: str) -> CheckResult:
+        return outcome("independence", status, message, "not fitted on these people")
+
+    if not spec.fitted_on:
+        return result("pass", "The model records no cohort of its own.")
+    own = evidence.cohort.fingerprints
+    if not own:
+        return result("inconclusive", "Too few people to compare with those it was fitted on.")
+    remedy = "Use another cohort, or list the model's used IDs under exclude in [people]."
+    if set(own) & set(spec.fitted_on):
+        same = "the people analysed, genotyped or in the phenotype table have the very same IDs"
+        return result("fail", f"It was trained or calibrated on this cohort: {same}. {remedy}")
+    shared = largest_overlap(own, spec.fitted_on)
+    if shared.of_smaller >= _SHARED_BY_CHANCE:
+        message = (
+            f"Digests of the IDs put about {shared.of_first:.0%} of the people analysed among "
+            f"those it was trained or calibrated on ({shared.of_second:.0%} of them). {remedy} "
+            "If two cohorts only number their people alike, give one's IDs a prefix."
+        )
+        return result("fail", message)
+    found = "No set of IDs is one that it was fitted on"
+    if sketches(own) and sketches(spec.fitted_on):
+        return result("pass", f"{found}, and their digests show no large overlap.")
+    return result("pass", f"{found}. There are too few people to test for a partial overlap.")

@@ -1,0 +1,55 @@
+"""How many people two sets share, from a digest that changes little when a few people do.
+
+People fall into fixed slices by a hash of their ID, and each bit of a sketch is a majority vote of
+one slice. The angle between two sets is then π times the share of bits that differ (Charikar 2002).
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+_PREFIX = "sketch"
+_SURE = 4.9  # standard errors: strangers come this close once in two million times
+
+
+@dataclass(frozen=True)
+class Sketch:
+    people: int  # rounded, as two exact sizes could be subtracted
+    votes: bytes  # a longer sketch of the same people starts with a shorter one
+
+    def __str__(self) -> str:
+        return f"{_PREFIX}:{self.people}:{self.votes.hex()}"
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Estimated shares of each set that are in both."""
+
+    of_first: float
+    of_second: float
+
+    @property
+    def of_smaller(self) -> float:
+        return max(self.of_first, self.of_second)
+
+
+def sketches(digests: Iterable[str]) -> list[Sketch]:
+    fields = (digest.split(":") for digest in digests if digest.startswith(f"{_PREFIX}:"))
+    return [Sketch(int(people), bytes.fromhex(votes)) for _, people, votes in fields]
+
+
+def largest_overlap(first: Iterable[str], second: Iterable[str]) -> Overlap:
+    """Among the sketches in two lists of digests. It is 0 unless chance is ruled out."""
+    found = (_overlap(*pair) for pair in product(sketches(first), sketches(second)))
+    return max(found, key=lambda overlap: overlap.of_smaller, default=Overlap(0, 0))
+
+
+def _overlap(first: Sketch, second: Sketch) -> Overlap:
+    differing = [(a ^ b).bit_count() for a, b in zip(first.votes, second.votes, strict=False)]
+    bits = 8 * len(differing)
+    if bits - 2 * sum(differing) <= _SURE * math.sqrt(bits):
+        return Overlap(0, 0)
+    shared = math.cos(math.pi * sum(differing) / bits) * math.sqrt(first.people * second.people)
+    shared = min(shared, first.people, second.people)
+    return Overlap(shared / first.people, shared / second.people)

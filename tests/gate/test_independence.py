@@ -1,0 +1,42 @@
+import pandas as pd
+import pytest
+
+from pgsgate.core.fingerprint import fingerprint, sketch
+from pgsgate.core.model import ModelSpec
+from pgsgate.gate.soundness import check_independence
+from tests.gate.made_up import evidence
+
+PEOPLE = pd.Index(range(1_000_000, 1_020_000)).astype("str")
+
+
+def digests(ids):
+    return (fingerprint(ids), *sketch(ids))
+
+
+def check(fitted, analysed):
+    found = evidence()
+    cohort = found.cohort.model_copy(update={"fingerprints": analysed})
+    spec = ModelSpec(fitted_on=digests(fitted))
+    return check_independence(found.model_copy(update={"cohort": cohort}), spec)
+
+
+@pytest.mark.parametrize(
+    ("analysed", "status", "words"),
+    [
+        (slice(0, 10_000), "fail", "the very same IDs"),
+        (slice(1, 10_000), "fail", "about 100% of the people analysed"),
+        (slice(0, 10_001), "fail", "about 100% of the people analysed"),
+        (slice(500, 11_000), "fail", "% of the people analysed"),
+        (slice(0, 20_000), "fail", "% of the people analysed"),
+        (slice(0, 3000), "fail", "% of the people analysed"),
+        (slice(10_000, 20_000), "pass", "no large overlap"),
+        (slice(0, 150), "pass", "too few people to test for a partial overlap"),
+    ],
+)
+def test_a_cohort_that_is_largely_the_training_cohort_fails(analysed, status, words):
+    result = check(PEOPLE[:10_000], digests(PEOPLE[analysed]))
+    assert result.status == status and words in result.message
+
+
+def test_a_cohort_too_small_for_digests_does_not_pass():
+    assert check(PEOPLE[:10], ()).status == "inconclusive"
