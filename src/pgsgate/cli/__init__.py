@@ -1,5 +1,7 @@
 """The command line: parse, call one workflow, render."""
 
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -63,3 +65,6 @@ def main() -> None:
     Exit codes: 0 done or passed; 1 read and refused; 2 wrong call or
     unreadable input; 3 registry unreachable or tampered with.
     """
+    # Imports make many objects and no garbage. Sifting them, now and at exit, is a fifth of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -82,7 +82,7 @@ def decide(
     causes = (c for j in judged for c in likely_causes(j.evidence, j.checks, spec, policy))
     return Verdict(
         status="fail" if "fail" in blocking else "inconclusive" if blocking else "pass",
-        checks=tuple(checks),
+        checks=tuple(dict.fromkeys(checks)),  # a cohort validated twice says the same twice
         validated=validated,
         not_validated=tuple(sorted({group for group in seen if not named(group, validated)})),
         risk_level_validated=not blocking and any(map(_level_passed, supporting)),
