@@ -79,6 +79,17 @@ def test_the_function_returns_tables_and_needs_no_folder(cohort):
     assert sorted(Path().iterdir()) == before
 
 
+def test_missingness_and_parts_are_further_columns(cohort, score):
+    score("--missingness", "--parts")
+    scores = read("out/scores.tsv")
+    assert list(scores)[1:] == [
+        "model0",
+        *(f"model0_{k}" for k in ("missing", "chr1", "chr2", "chr3")),
+    ]
+    np.testing.assert_allclose(scores["model0_missing"], np.isnan(cohort.calls).mean(axis=0))
+    np.testing.assert_allclose(scores.filter(like="chr").sum(axis=1), scores["model0"], atol=1e-9)
+
+
 def test_sample_ids_come_out_exactly_as_written(score):
     ids = ["007", "7", "7.0", "1e3", "NA", "nan", "-12", "Zoë", "a#b", "TRUE"]
     cohort = replace(draw(len(ids)), ids=np.array(ids))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_bits(job, impatient
             Path("cohort.bed").unlink(missing_ok=True)
 
         with pytest.raises(pgsgate.InputError, match=r"cohort\.bed.*every worker needs the file"):
-            job(scheduler=local.scheduler_address, progress=lose_the_file)
+            job(scheduler=local, progress=lose_the_file)
 
 
 def test_a_local_scheduler_is_started_and_stopped(job):
@@ -101,14 +102,27 @@ def test_an_error_stops_the_chunks_that_are_running():
     assert not finished
 
 
+def huge_bed(people, variants):
+    """A sparse file, which takes no disk. Returns a model for it."""
+    cohort = draw(1, variants)
+    cohort.bed().write_bytes(b"\x6c\x1b\x01")
+    os.truncate("cohort.bed", 3 + variants * people // 4)
+    Path("cohort.fam").write_text("".join(f"F {n} 0 0 0 -9\n" for n in range(people)))
+    return cohort.model()[0]
+
+
+def test_memory_is_a_small_share_of_the_genotypes():
+    table, genotypes = huge_bed(100_000, 16_000), open_genotypes("cohort")
+    tracemalloc.start()
+    [model] = score_cohort([table], genotypes, "GRCh37", threads=1).models
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.coverage.row_share == 1
+    assert peak < Path("cohort.bed").stat().st_size / 5
+
+
 def test_a_terminal_gets_a_progress_bar_and_ctrl_c_leaves_nothing():
-    # A sparse file: 5 GB of calls that take no disk.
-    cohort = draw(1, 50_000)
-    cohort.bed()
-    write_weights(cohort.model()[0])
-    Path("cohort.fam").write_text("".join(f"F {n} 0 0 0 -9\n" for n in range(400_000)))
-    Path("cohort.bed").write_bytes(b"\x6c\x1b\x01")
-    os.truncate("cohort.bed", 3 + 50_000 * 100_000)
+    write_weights(huge_bed(400_000, 50_000))
     screen, terminal = pty.openpty()
     arguments = "score weights.txt --genotypes cohort --genotypes-build hg19 --threads 1 -o out"
     with subprocess.Popen(

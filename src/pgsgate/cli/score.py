@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
 )
 @click.option("--keep", type=frame.PATH, help="Score only the people listed in this file.")
 @click.option("--remove", type=frame.PATH, help="Leave out the people listed in this file.")
+@click.option("--missingness", is_flag=True, help="Add each person's share of rows with no call.")
+@click.option("--parts", is_flag=True, help="Add partial sums by chromosome and variant class.")
 @frame.allow_option
 @columns_option
 @frame.threads_option
@@ -57,6 +61,9 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
 
     Writes scores.tsv, with each person's sums, and variants.tsv.gz, with each weight row's fate.
     """
+    # Imports make many objects and no garbage. Sifting them, now and at exit, is a fifth of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from pgsgate.workflows.score import score
 
     with progress_bar() as progress:

@@ -8,13 +8,13 @@ from importlib.metadata import version
 from typing import Any
 
 from pgsgate.core.errors import InputError
-from pgsgate.parallel.workers import Run, in_order
+from pgsgate.parallel.workers import Run, Scheduler, in_order
 
 CONNECT_SECONDS = 15
 
 
 @contextmanager
-def on_cluster(shared: Any, scheduler: str, threads: int) -> Iterator[Run]:
+def on_cluster(shared: Any, scheduler: Scheduler, threads: int) -> Iterator[Run]:
     try:
         import distributed
     except ImportError as error:
@@ -23,7 +23,7 @@ def on_cluster(shared: Any, scheduler: str, threads: int) -> Iterator[Run]:
         ) from error
 
     with ExitStack() as stack:
-        address: Any = scheduler
+        address = scheduler
         if scheduler == "local":
             address = stack.enter_context(_local_cluster(distributed, threads))
         try:

@@ -13,6 +13,9 @@ from pgsgate.core.errors import InputError
 # Yields `function(shared, chunk)` for each chunk.
 Run = Callable[[Callable[[Any, Any], Any], Iterable[Any]], Iterator[Any]]
 
+# A Dask scheduler's address, "local", or a cluster object, which brings its own certificates.
+Scheduler = Any
+
 _worker = threading.local()
 
 
@@ -27,7 +30,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def start_workers(
-    shared: Any, *, threads: int | None = None, scheduler: str | None = None
+    shared: Any, *, threads: int | None = None, scheduler: Scheduler = None
 ) -> AbstractContextManager[Run]:
     if scheduler is None:
         return _on_threads(shared, thread_count(threads))

@@ -1,7 +1,6 @@
 """Score one chunk of variants. Threads and cluster workers all run `score_chunk`."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -89,8 +88,10 @@ class _Scorer:
             self._add_dosages(units, block, terms, row)
 
     def sums(self) -> np.ndarray:
-        parts = (self._of_calls and self._of_calls.finish(), self._of_dosages)
-        return reduce(np.add, (part for part in parts if part is not None))
+        if self._of_calls is None:
+            return np.zeros(self._shape) if self._of_dosages is None else self._of_dosages
+        sums = self._of_calls.finish()
+        return sums if self._of_dosages is None else sums + self._of_dosages
 
     def _add_hard_calls(
         self, units: np.ndarray, block: HardCalls, terms: Terms, row: np.ndarray
@@ -124,7 +125,7 @@ class _Scorer:
     def _checked(self, matrix: np.ndarray, rows: int) -> np.ndarray:
         if matrix.shape != (rows, len(self._included)):
             raise ValueError("The dosages do not fit the samples.")
-        return np.require(matrix, np.float32, "CW")
+        return np.require(matrix, np.float32, ["C", "W"])
 
     def _values(
         self,

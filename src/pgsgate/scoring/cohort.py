@@ -13,7 +13,7 @@ from pgsgate.core.coverage import Coverage, FrequencyAgreement
 from pgsgate.core.genome import Build, haploid_in_men
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.cohort import Genotypes
-from pgsgate.parallel.workers import Run, start_workers
+from pgsgate.parallel.workers import Run, Scheduler, start_workers
 from pgsgate.scoring.model_columns import CLASSES, Layout, ModelColumns
 from pgsgate.scoring.plan import Job, Progress, Sums, run_job
 from pgsgate.scoring.terms import Terms
@@ -62,7 +62,7 @@ def score_cohort(
     min_coverage: float = 0.9,
     on_coverage: Callable[[WeightTable, Coverage], None] = lambda _table, _coverage: None,
     threads: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler = None,
     progress: Progress | None = None,
 ) -> CohortScores:
     """Lift, harmonize and score. Low coverage is measured, and left for the caller to refuse.
@@ -109,7 +109,7 @@ def score_cohort(
         named = {k: part for k, part in columns.items() if k.startswith("chr") or k in CLASSES}
         if absent == "missing":
             for name, added in model.absent_as_missing(_haploid(model, variants, build)).items():
-                columns[name] = columns.get(name, 0) + added
+                columns[name] = columns.get(name, np.zeros(1)) + added
         share = variance = None
         if missingness:
             men = genotypes.male if male is None else np.asarray(male, bool)

@@ -15,7 +15,7 @@ def sum_called(
     """For each variant, the number of included samples with a call, and their dosages' sum."""
     for variant in range(len(dosage)):
         row = dosage[variant]
-        count = units = 0
+        count, units = 0, np.int64(0)
         for sample in range(len(row)):
             value = row[sample]
             counted = (value == value) & (included[sample] != 0)

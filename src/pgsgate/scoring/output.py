@@ -20,21 +20,29 @@ FILES = ("scores.tsv", "variants.tsv.gz")
 _PLACES = 10  # decimals kept, where the largest weight is from 0.1 to 1
 
 
-def column_names(tables: Sequence[WeightTable]) -> list[str]:
-    """The models' names, with `_2` and so on after one that is taken."""
+def column_names(names: Iterable[str]) -> list[str]:
+    """The names, with `_2` and so on after one that is taken."""
     taken = dict.fromkeys(["sample_id"])
-    for table in tables:
-        name, number = table.name, 1
+    for wanted in names:
+        name, number = wanted, 1
         while name in taken:
             number += 1
-            name = f"{table.name}_{number}"
+            name = f"{wanted}_{number}"
         taken[name] = None
     return list(taken)[1:]
 
 
 def score_table(scored: CohortScores, names: Sequence[str]) -> pd.DataFrame:
-    sums = {name: _rounded(model) for name, model in zip(names, scored.models, strict=True)}
-    return pd.DataFrame({"sample_id": scored.ids, **sums}, copy=False)
+    """The sums, and after them all any missingness and partial sums."""
+    models = list(zip(names, scored.models, strict=True))
+    columns = [(name, _rounded(model.score, model)) for name, model in models]
+    for name, model in models:
+        if model.missing_share is not None:
+            columns.append((f"{name}_missing", model.missing_share))
+        columns += [(f"{name}_{k}", _rounded(part, model)) for k, part in model.parts.items()]
+    headings, values = zip(*columns, strict=True)
+    named = dict(zip(column_names(headings), values, strict=True))
+    return pd.DataFrame({"sample_id": scored.ids, **named}, copy=False)
 
 
 def fates(
@@ -100,12 +108,12 @@ def write(folder: Path, scores: pd.DataFrame, variants: pd.DataFrame) -> tuple[P
     return first, second
 
 
-def _rounded(model: ModelScores) -> np.ndarray:
+def _rounded(sums: np.ndarray, model: ModelScores) -> np.ndarray:
     """Without the digits that are only floating-point noise, as in 0.30000000000000004."""
     largest = np.abs(model.table.genotype_weights()[model.harmonization.scored]).max(initial=0) / 2
     if not 1e-12 < largest < 1e12:
-        return model.score
-    return model.score.round(_PLACES - int(np.ceil(np.log10(largest)))) + 0.0  # and never -0
+        return sums
+    return sums.round(_PLACES - int(np.ceil(np.log10(largest)))) + 0.0  # and never -0
 
 
 def _joined(columns: Iterable[pd.Series | pd.Categorical]) -> pd.Categorical:

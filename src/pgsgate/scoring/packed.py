@@ -18,7 +18,7 @@ def count_codes(packed: np.ndarray, mask: np.ndarray) -> np.ndarray:
     if mask.shape != packed.shape[1:]:
         raise ValueError("The mask does not fit the calls.")
     counts = np.zeros((len(packed), 4), np.int64)
-    packed_kernel.count_codes(np.require(packed, np.uint8, "CW"), mask, counts)
+    packed_kernel.count_codes(np.require(packed, np.uint8, ["C", "W"]), mask, counts)
     counts[:, 0] = int(np.bitwise_count(mask).sum()) // 2 - counts.sum(axis=1)
     return counts
 
@@ -40,7 +40,10 @@ class PackedSums:
             raise ValueError("The values or sums do not fit the calls.")
         if not np.isfinite(values).all():
             raise ValueError("The values are not finite.")
-        packed, values = np.require(packed, np.uint8, "CW"), np.require(values, np.float64, "CW")
+        packed, values = (
+            np.require(packed, np.uint8, ["C", "W"]),
+            np.require(values, np.float64, ["C", "W"]),
+        )
         used = (values != 0).view(np.uint32)[..., 0] != 0
         rows_used = used.sum(axis=1)
         dense = rows_used >= _DENSE * used.any(axis=0).sum()

@@ -82,7 +82,8 @@ def _assign(job: Job, genotypes: Genotypes) -> tuple[np.ndarray, list[int]]:
     anchors = np.array([site[0][0] for site in job.sites], np.int64)
     needed = np.zeros(len(file), bool)
     needed[job.units[job.units < len(file)]] = needed[anchors] = True
-    chunk_of, files = np.full(len(file), -1), []
+    chunk_of = np.full(len(file), -1)
+    files: list[int] = []
     density = len(job.terms.unit) / max(len(job.units), 1)
     for number, source in enumerate(genotypes.files):
         rows = np.flatnonzero(needed & (file == number))

@@ -15,6 +15,7 @@ from pgsgate.core.genome import Build, parse_build
 from pgsgate.core.record import InMemory, Record
 from pgsgate.core.weights import WeightTable
 from pgsgate.genotypes.cohort import Genotypes, open_genotypes
+from pgsgate.parallel.workers import Scheduler
 from pgsgate.scoring import output
 from pgsgate.scoring.cohort import ModelScores, score_cohort
 from pgsgate.scoring.plan import Progress
@@ -54,18 +55,21 @@ def score(
     min_coverage: float = 0.9,
     keep: StrPath | None = None,
     remove: StrPath | None = None,
+    missingness: bool = False,
+    parts: bool = False,
     allow: Collection[str] = (),
     columns: str | None = None,
     registry: str | None = None,
     threads: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler = None,
     progress: Progress | None = None,
 ) -> ScoreResult:
     """Sum weight × copies of the effect allele for each person and model, in one pass.
 
     `weights` are files, `NAME/V` or `NAME@production`; `genotypes` are files, PLINK prefixes or
     globs. The result's `scores` has `sample_id` and a column for each model, and `variants` has
-    each weight row's fate. With `out`, both are also written to that folder.
+    each weight row's fate. With `out`, both are also written to that folder. `missingness` adds
+    each person's share of rows with no call, and `parts` the sums by chromosome and variant class.
 
     Raises `Refused` if a model's share of rows or of variance scored is under `min_coverage`.
     """
@@ -92,13 +96,15 @@ def score(
         cohort_build,
         chain=chain,
         palindromic=palindromic,
+        missingness=missingness,
+        parts=len(tables) if parts else 0,
         min_coverage=min_coverage,
         on_coverage=partial(_require_coverage, min_coverage),
         threads=threads,
         scheduler=scheduler,
         progress=progress,
     )
-    names = output.column_names(tables)
+    names = output.column_names(table.name for table in tables)
     scores, variants = output.score_table(scored, names), output.fates(scored, tables, names)
     written = (None, None) if out is None else output.write(Path(out), scores, variants)
     return ScoreResult(
