@@ -32,7 +32,7 @@ def job(monkeypatch):
 @pytest.fixture
 def impatient():
     """Dask otherwise calls a dead worker for 30 seconds."""
-    import dask
+    import dask.distributed
 
     with dask.config.set({"distributed.comm.timeouts.connect": "5s"}):
         yield
