@@ -1,7 +1,26 @@
+import shutil
+
 import pytest
 
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
+from pgsgate.workflows.project import open_registry
+
+
+@pytest.fixture(scope="session")
+def empty_project(tmp_path_factory):
+    """Creating MLflow's tables takes longer than most of these tests, so it is done once."""
+    folder = tmp_path_factory.mktemp("empty")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("PGSGATE_REGISTRY", "MLFLOW_TRACKING_URI"):
+            patch.delenv(name, raising=False)
+        open_registry(project=folder).start()
+    return folder
+
+
+@pytest.fixture
+def registry(empty_project, tmp_path):
+    shutil.copytree(empty_project, tmp_path, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")

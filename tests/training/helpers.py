@@ -61,3 +61,19 @@ def random_counts(rng, variants, people, missing=0.02):
 
 def mean_filled(counts):
     return np.where(np.isnan(counts), np.nanmean(counts, axis=1, keepdims=True), counts)
+
+
+def rewritten(cohort_file, name, *changes):
+    """A copy of a cohort file, beside it, with each (old, new) text replaced."""
+    text = cohort_file.read_text()
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    cohort_file.with_name(name).write_text(text)
+    return cohort_file.with_name(name)
+
+
+NO_PCS = ('pcs = ["pc1", "pc2", "pc3", "pc4", "pc5"]\npc_axes = "simulated"\n', "")
+UNNAMED_PCS = ('pc_axes = "simulated"\n', "")
+NO_SEX = ('sex = "sex"\n', "")
+NO_ANCESTRY = ('ancestry = "ancestry"\n', "")

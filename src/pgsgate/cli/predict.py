@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 def _numbers(ctx: click.Context, option: click.Parameter, text: str | None) -> list[float]:
-    return [click.FLOAT.convert(word, option, ctx) for word in comma_separated(ctx, option, text)]
+    try:
+        return [float(word) for word in comma_separated(ctx, option, text)]
+    except ValueError:
+        raise click.BadParameter("Give numbers with decimal points, between commas.") from None
 
 
 @command(

@@ -129,7 +129,7 @@ def _render_trained(result: Trained) -> None:
         [
             (
                 group,
-                _interval(found.quantitative.r_adjusted),
+                _interval(found.quantitative.r),
                 _interval(found.quantitative.effect_per_sd),
             )
             if found.quantitative

@@ -98,8 +98,7 @@ def component_results(
 ) -> pd.DataFrame:
     score = scored.score
     found: dict[str, np.ndarray] = {"score": score}
-    # Rounded so that exactly 10% is not over 10%.
-    withheld = {"too many missing calls": np.round(scored.missing_share, 9) > MAX_MISSING}
+    withheld = {"too many missing calls": too_sparse(scored.missing_share)}
     if component.recalibration is not None:
         fitted, sex, pcs = recalibration.inputs(component, people, pcs, own_age=False)
         withheld["sex not given"] = people["sex"].isna().to_numpy()
@@ -125,6 +124,10 @@ def component_results(
     results.loc[reason != "", "no_result_reason"] = reason[reason != ""]
     results["missing_share"] = scored.missing_share
     return results
+
+
+def too_sparse(missing_share: np.ndarray) -> np.ndarray:
+    return np.round(missing_share, 9) > MAX_MISSING  # so that exactly 10% is not over 10%
 
 
 def _relative_result(

@@ -19,8 +19,14 @@ SENTINELS = "sentinels"
 
 _PEOPLE = 6
 _VARIANTS = 256
-_RESULTS = ["score", "percentile", "absolute_risk", "odds_ratio", "predicted_trait"]
-_CHECKED = [*_RESULTS, "crossing_chance"]
+_CHECKED = [
+    "score",
+    "percentile",
+    "absolute_risk",
+    "odds_ratio",
+    "predicted_trait",
+    "crossing_chance",
+]
 
 
 def attach(model: PgsModel) -> PgsModel:
@@ -38,12 +44,24 @@ def recheck(model: PgsModel) -> None:
     then = stored.set_index(["component", "person"]).reindex(index=now.index, columns=_CHECKED)
     same = np.isclose(now, then.to_numpy(float), rtol=1e-7, atol=1e-12, equal_nan=True)
     if not same.all():
-        changed = ", ".join(now.columns[~same.all(axis=0)])
-        raise RegistryError(
-            f"The model's synthetic people no longer get their stored results ({changed}).",
-            remedy="Use the versions of pgsgate and its libraries that it was registered with.",
-            code="sentinels",
-        )
+        raise changed(", ".join(now.columns[~same.all(axis=0)]))
+
+
+def changed(what: str) -> RegistryError:
+    return RegistryError(
+        f"The model's synthetic people no longer get their stored results ({what}).",
+        remedy="Use the versions of pgsgate and its libraries that it was registered with.",
+        code="sentinels",
+    )
+
+
+def synthetic_calls(table: WeightTable) -> tuple[WeightTable, np.ndarray]:
+    """The sampled rows, and the effect-allele counts there: shape (people, rows)."""
+    sample, keys = _sample(table)
+    draws = _mix(keys + np.arange(_PEOPLE, dtype=np.uint64)[:, None])
+    counts = (draws % np.uint64(3)).astype(float)
+    counts[_PEOPLE // 2 :, 19::20] = np.nan  # too few to withhold a result
+    return sample, counts
 
 
 def _results(model: PgsModel) -> pd.DataFrame:
@@ -52,11 +70,8 @@ def _results(model: PgsModel) -> pd.DataFrame:
 
 
 def _component_results(model: PgsModel, component: Component) -> pd.DataFrame:
-    table, keys = _sample(model.weights[component.name])
+    table, counts = synthetic_calls(model.weights[component.name])
     person = np.arange(_PEOPLE)
-    draws = _mix(keys + person.astype(np.uint64)[:, None])
-    counts = (draws % np.uint64(3)).astype(float)
-    counts[_PEOPLE // 2 :, 19::20] = np.nan  # too few to withhold a result
     people = pd.DataFrame({"sex": (person % 2).astype(float)})
     scored = score_counts(table, counts, person % 2 == 1)
     fitted = component.recalibration

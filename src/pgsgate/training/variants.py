@@ -64,17 +64,17 @@ class VariantFilter:
         if batch is not None:
             level = pd.factorize(batch.reindex(people.index))[0]
             cells += [level >= 0, *(level == each for each in range(level.max() + 1))]
-        values = np.column_stack(cells)
+        values = np.array(cells, np.float32).T
         squared = [1] if batch is None else [1, 3]
-        columns = Columns(self._source.spread(people.index, values.astype(np.float32)), squared)
-        sizes = values.sum(axis=0)
+        columns = Columns(self._source.spread(people.index, values), squared)
+        sizes = values.sum(axis=0, dtype=float)
 
         def measure(matrix: GenotypeMatrix) -> np.ndarray:
             sums, missing = matrix.sums(columns)
             n = sizes - missing
             with np.errstate(divide="ignore", invalid="ignore"):
-                sexes = [np.column_stack([v[:, 2], v[:, 0] - v[:, 2]]) for v in (sums, n)]
-                sex_r2 = _explained(*sexes, sums[:, 1])
+                copies, called = (np.column_stack([v[:, 2], v[:, 0] - v[:, 2]]) for v in (sums, n))
+                sex_r2 = _explained(copies, called, sums[:, 1])
                 batch_p = ones[:1] if batch is None else _anova(sums[:, 4:], n[:, 4:], sums[:, 3])
                 found = missing[:, 0], sums[:, 0] / n[:, 0] / 2, sex_r2, batch_p
             return np.array(np.broadcast_arrays(*found))

@@ -17,7 +17,7 @@ from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.recalibration import Sex
 from pgsgate.core.record import Record
 from pgsgate.core.weights import WeightTable
-from pgsgate.risk.individual import MAX_MISSING
+from pgsgate.risk.individual import MAX_MISSING, too_sparse
 from pgsgate.risk.projection import LOADINGS
 from pgsgate.risk.recalibration import mean_slope
 from pgsgate.risk.sentinels import SENTINELS
@@ -97,8 +97,9 @@ def calibrate(
     axes = study.choose_axes(
         choice, lambda: _loadings(study, settings) if stored is None else stored
     )
+    study.require_enough(MIN_CASES, MIN_PEOPLE)
     scored = study.score(tables, study.table.index, missingness=True)
-    sparse = np.max([found.missing_share for found in scored], axis=0).round(9) > MAX_MISSING
+    sparse = too_sparse(np.array([found.missing_share for found in scored]).max(axis=0))
     study.exclude(f"Over {MAX_MISSING:.0%} of the model's calls missing", sparse)
     study.require_enough(MIN_CASES, MIN_PEOPLE)
 

@@ -1,7 +1,6 @@
 """Give people their results: the white paper's step 10."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +11,6 @@ from pgsgate.core.coverage import Coverage
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.files import StrPath
 from pgsgate.core.flow import FlowStep
-from pgsgate.core.genome import parse_build
 from pgsgate.core.model import PgsModel
 from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.performance import Count
@@ -20,17 +18,13 @@ from pgsgate.core.populations import UNLABELLED, named
 from pgsgate.core.record import InMemory, Record
 from pgsgate.core.verdict import Verdict
 from pgsgate.external_validation.cohort_file import (
-    CohortFile,
-    GenotypeSettings,
     read_cohort_file,
 )
-from pgsgate.external_validation.people import People, load_people
 from pgsgate.external_validation.suppression import suppress_count, suppress_flow
 from pgsgate.formats.tables import write_table
-from pgsgate.genotypes.cohort import Genotypes, open_genotypes
 from pgsgate.registry.model_files import Version
 from pgsgate.risk import projection
-from pgsgate.risk.dosages import Scored, frame_people
+from pgsgate.risk.dosages import Scored
 from pgsgate.risk.individual import (
     MAX_MISSING,
     NO_RESULT,
@@ -41,6 +35,8 @@ from pgsgate.risk.individual import (
 from pgsgate.risk.recalibration import check_target_age
 from pgsgate.scoring.cohort import score_cohort
 from pgsgate.training.axes import pcs_on_model_axes
+from pgsgate.training.rescoring import recheck_kernels
+from pgsgate.workflows.predict_subjects import Subjects, cohort_subjects, one_subject
 from pgsgate.workflows.project import judge, open_registry
 
 
@@ -76,17 +72,6 @@ class Prediction(Record):
     results: InMemory[pd.DataFrame]
 
 
-@dataclass(frozen=True, eq=False)
-class _Subjects:
-    settings: GenotypeSettings
-    genotypes: Genotypes
-    table: pd.DataFrame  # in genotype order; NaN where someone lacks a value
-    pcs: tuple[str, ...]
-    pc_axes: str | None
-    inputs: list[Path]
-    flow: tuple[FlowStep, ...] = ()
-
-
 def predict(
     model: str,
     *,
@@ -119,11 +104,12 @@ def predict(
     version = store.load(model)
     spec = version.model.spec
     if cohort is not None:
-        subjects = _cohort(read_cohort_file(cohort), version.model)
+        subjects = cohort_subjects(read_cohort_file(cohort), version.model)
     else:
-        subjects = _person(genotypes, genotypes_build, chain, sex, ancestry, pcs, pc_axes)
+        subjects = one_subject(genotypes, genotypes_build, chain, sex, ancestry, pcs, pc_axes)
     protect_inputs([output], subjects.inputs)
     _check_inputs(version, subjects.table, target_age, cohort)
+    recheck_kernels(version.model)
     on_axes = _pcs(version, subjects, threads, cohort)
     verdict = judge(store, version)
 
@@ -155,65 +141,6 @@ def predict(
     )
 
 
-def _cohort(file: CohortFile, model: PgsModel) -> _Subjects:
-    """Everyone in the table and the genotypes whom no list leaves out.
-
-    Relatives and people with no age or covariate get results like anyone else. Someone without an
-    input that the model needs is told so in their row, not dropped.
-    """
-    genotypes, stated = open_genotypes(file.genotypes.files), file.phenotypes
-    everyone = file.people.model_copy(update={"relatives": None})
-
-    def load(**unread: object) -> People:
-        unread |= {"age": None, "covariates": (), "factors": ()}
-        phenotypes = stated and stated.model_copy(update=unread)
-        narrowed = file.model_copy(update={"people": everyone, "phenotypes": phenotypes})
-        return load_people(narrowed, genotypes.ids, need_outcome=False)
-
-    listed = load(sex=None, sex_coding=None, pcs=())
-    takes_pcs = projection.pc_count(model) and projection.LOADINGS not in model.tables
-    known = load() if takes_pcs else load(pcs=())
-    table = known.table.reindex(listed.table.index).assign(**listed.table.filter(["ancestry"]))
-    inputs = [*file.inputs, *genotypes.inputs]
-    return _Subjects(
-        file.genotypes, genotypes, table, known.pcs, known.pc_axes, inputs, listed.flow
-    )
-
-
-def _person(
-    path: StrPath | None,
-    build: str | None,
-    chain: StrPath | None,
-    sex: str | None,
-    ancestry: str | None,
-    pcs: Sequence[float],
-    pc_axes: str | None,
-) -> _Subjects:
-    if path is None or build is None:
-        raise InputError(
-            "There is nobody to give a result to."
-            if path is None
-            else "The file's build is not given.",
-            remedy="Give --cohort FILE, or one person's --genotypes FILE with --genotypes-build.",
-        )
-    if not np.isfinite(pcs).all():
-        raise InputError("A PC is not a finite number.", remedy="Correct --pcs.")
-    lift = None if chain is None else Path(chain)
-    settings = GenotypeSettings(files=(str(path),), build=parse_build(build), chain=lift)
-    genotypes = open_genotypes(settings.files)
-    if len(genotypes.ids) != 1:
-        raise InputError(
-            f"It holds {len(genotypes.ids):,} people, and --genotypes is for one.",
-            remedy="Name it in a cohort file, and use --cohort.",
-            file=path,
-        )
-    given = {name: value for name, value in (("sex", sex), ("ancestry", ancestry)) if value}
-    columns = {f"pc{k}": value for k, value in enumerate(pcs, 1)}
-    table = frame_people(pd.DataFrame(given, genotypes.ids.rename("sample_id"))).assign(**columns)
-    inputs = [*genotypes.inputs, *filter(None, [lift])]
-    return _Subjects(settings, genotypes, table, tuple(columns), pc_axes, inputs)
-
-
 def _check_inputs(
     version: Version, people: pd.DataFrame, target_age: float | None, cohort: StrPath | None
 ) -> None:
@@ -242,7 +169,7 @@ def _check_inputs(
 
 
 def _pcs(
-    version: Version, subjects: _Subjects, threads: int | None, cohort: StrPath | None
+    version: Version, subjects: Subjects, threads: int | None, cohort: StrPath | None
 ) -> np.ndarray:
     model, settings = version.model, subjects.settings
     count, axes = projection.pc_count(model), projection.pc_axes(model)
@@ -274,7 +201,7 @@ def _pcs(
 
 
 def _score(
-    model: PgsModel, subjects: _Subjects, threads: int | None
+    model: PgsModel, subjects: Subjects, threads: int | None
 ) -> tuple[dict[str, Scored], dict[str, Coverage]]:
     """With each component that serves someone."""
     names, people = list(np.unique(serving_components(model.spec, subjects.table))), subjects.table
@@ -291,7 +218,10 @@ def _score(
         threads=threads,
     )
     by_name = dict(zip(map(str, names), found.models, strict=True))
-    scored = {k: Scored(v.score, v.missing_share, v.missing_variance) for k, v in by_name.items()}
+    scored = {
+        name: Scored(one.score, np.asarray(one.missing_share), np.asarray(one.missing_variance))
+        for name, one in by_name.items()
+    }
     return scored, {name: scores.coverage for name, scores in by_name.items()}
 
 

@@ -15,11 +15,8 @@ from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.core.model import Claim, Component, ModelSpec, PgsModel, TraitType
 from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.performance import Performance
-from pgsgate.core.populations import UNLABELLED
 from pgsgate.core.record import InMemory, Record
 from pgsgate.core.weights import WeightTable
-from pgsgate.external_validation.evaluation import evaluate_scores
-from pgsgate.external_validation.suppression import suppress
 from pgsgate.formats.tables import id_column, open_table, read_table, write_table
 from pgsgate.risk.recalibration import check_target_age, mean_slope
 from pgsgate.training.association import Association, StudySummary, associate, own_studies
@@ -35,8 +32,7 @@ from pgsgate.training.trends import Trends, check_trends
 from pgsgate.training.variants import VariantFilter, VariantStep
 from pgsgate.workflows.fitting import Axes, FittingCohort, check_can_register
 from pgsgate.workflows.project import open_registry
-
-_CLAIM_SE = 0.015  # a smaller group's test set is too noisy to hold a validation to
+from pgsgate.workflows.train_claims import claims_from, held_out_performance
 
 
 class Trained(Record):
@@ -102,6 +98,7 @@ def train(
             settings.seed,
         ),
     )
+    study.require_enough(settings.people.min_cases, settings.people.min_people)
     people, sets = study.table, sets[study.table.index]
     correlates = [*(column for column in ("sex", "age") if column in people), *study.others]
     trends = check_trends(people, correlates, axes.columns, study.binary, settings.expect)
@@ -122,12 +119,12 @@ def train(
 
     progress("Recalibrating")
     components, weights, score = _components(study, candidates, test, axes, age_sex, settings)
-    performance = _test_performance(study, test, score, axes, correlates)
+    performance = held_out_performance(study, test, score, axes, correlates)
     spec = ModelSpec(
         trait=settings.trait,
         trait_type=study.people.trait_type,
         build=study.build,
-        claims=_claims(study, performance),
+        claims=claims_from(study, performance),
         components=components,
         fitted_on=study.fitted_on(part.index for part in (training, validation, test)),
     )
@@ -253,7 +250,8 @@ def _components(
     winners = [(c.selected_for, c.fitted) for c in candidates if c.selected_for and c.fitted]
     winners.sort(key=lambda winner: order.index(winner[0][0]))
     scored = study.score([fitted.table for _, fitted in winners], test.index)
-    components, weights, own_score = [], {}, np.zeros(len(test))
+    weights: dict[str, WeightTable] = {}
+    components, own_score = [], np.zeros(len(test))
     for (groups, fitted), scores in zip(winners, scored, strict=True):
         name = EVERYONE if len(winners) == 1 else _plain(groups[0], taken=weights)
         weights[name] = replace(fitted.table, name=name)
@@ -281,53 +279,6 @@ def _plain(label: str, taken: dict[str, WeightTable] | None = None) -> str:
     plain = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[:40] or "group"
     clashes = taken and plain.lower() in map(str.lower, taken)
     return f"{plain}-{len(taken or ()) + 1}" if clashes else plain
-
-
-def _test_performance(
-    study: FittingCohort, test: pd.DataFrame, score: np.ndarray, axes: Axes, correlates: list[str]
-) -> dict[str, Performance]:
-    """Largest group first. With no labels, of the score adjusted for the PCs."""
-    labelled = "ancestry" in test
-    found = suppress(
-        evaluate_scores(
-            test,
-            score,
-            trait_type=study.people.trait_type,
-            covariates=correlates,
-            pcs=axes.columns,
-            by=["ancestry"] if labelled else [],
-            prevalence=study.people.prevalence,
-        )
-    )
-    groups = (
-        found.strata["ancestry"] if labelled else {EVERYONE: found.pc_adjusted or found.overall}
-    )
-    order = [group for group in by_size(groups_of(study.table)) if group in groups]
-    return {group: _without_calibration(groups[group]) for group in order}
-
-
-def _without_calibration(found: Performance) -> Performance:
-    measured = found.quantitative and found.quantitative.model_copy(update={"slope": None})
-    return found.model_copy(update={"reset": None, "quantitative": measured})
-
-
-def _claims(study: FittingCohort, performance: dict[str, Performance]) -> tuple[Claim, ...]:
-    claims = []
-    for rank, (group, found) in enumerate(performance.items()):
-        measured = found.quantitative.r_adjusted if found.quantitative else found.auroc
-        chance = 0.5 if study.binary else 0
-        if measured is None or measured.low <= chance:
-            if rank == 0:
-                study.notes.append("In the test set the score is not clearly better than chance.")
-        elif rank == 0 or (measured.se <= _CLAIM_SE and group != UNLABELLED):
-            claims.append(
-                Claim(
-                    metric="auroc" if study.binary else "r",
-                    value=round(measured.value, 4),
-                    population=group if "ancestry" in study.table else None,
-                )
-            )
-    return tuple(claims)
 
 
 def _as_run(
