@@ -14,6 +14,7 @@ from pgsgate.gate.policy import Policy
 
 # An estimate must be this sure before a cause is named on the strength of it.
 _SURE = 0.002
+_TOO_GOOD = 0.99  # an AUROC or r
 _OTHER_LOGARITHMS = {"base-10": math.log(10), "base-2": math.log(2)}
 
 
@@ -33,6 +34,11 @@ def likely_causes(
             "column is not the effect allele's."
         )
     groups = gated_groups(evidence, spec, policy)
+    overall = evidence.evaluation.overall
+    if overall.cases == 0:
+        yield "There are no cases. Check the outcome's column, its coding or its definition."
+    elif overall.cases and overall.cases == overall.n:
+        yield "There are no controls. An empty outcome is missing: give controls a 0."
     if not groups or any(c.check == "size" and c.group == groups[0].name for c in unmet):
         return
     cause = _from_outcomes(evidence, groups, unmet)
@@ -55,6 +61,8 @@ def _from_outcomes(evidence: Evidence, groups: list[Group], unmet: list[CheckRes
             "The score points the wrong way: the weights' signs are reversed, the effect and "
             "other alleles have changed places, or the outcome is coded the wrong way round."
         )
+    if "discrimination" in in_main and figure.value > _TOO_GOOD:
+        return "The score all but determines the outcome. Was one made from the other?"
     if "discrimination" in in_main and sure.low <= chance:
         pooled = evidence.evaluation.overall.auroc
         if pooled and widened(pooled, _SURE).low > max(figure.value, chance):
@@ -104,7 +112,7 @@ def _wrong_scale(group: Group) -> str:
     hints = (
         f", as if they were {base} logarithms"
         for base, factor in _OTHER_LOGARITHMS.items()
-        if slope.low <= factor <= slope.high
+        if slope.low <= factor <= slope.high and abs(slope.value / factor - 1) < 0.1
     )
     return (
         f"The score ranks people, but its weights need multiplying by about {slope.value:.2g}"

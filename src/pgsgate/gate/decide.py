@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
 
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
@@ -10,7 +11,7 @@ from pgsgate.core.verdict import CheckResult, Verdict
 from pgsgate.gate.calibration import check_observed_expected, check_quintiles, check_slope
 from pgsgate.gate.causes import likely_causes
 from pgsgate.gate.discrimination import check_claim, check_discrimination, check_size
-from pgsgate.gate.groups import Group, all_groups, gated_groups
+from pgsgate.gate.groups import Group, all_groups, gated_groups, unlabelled_group
 from pgsgate.gate.incumbent import check_incumbent
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.parts import check_parts
@@ -68,6 +69,7 @@ def decide(
     checks = [c.model_copy(update={"blocks": blocks(c)}) for j in judged for c in j.checks]
     missing = [f"The policy requires a pass in the cohort {name}." for name in cohorts_owed]
     missing += [f"The policy requires a pass in the group {name}." for name in groups_owed]
+    missing += _counted_twice([found.evidence for found in supporting], policy)
     if not evidence:
         missing.append("There is no evidence. Run `pgsgate validate`.")
     elif not supporting and not any(check.blocks for check in checks):
@@ -89,6 +91,18 @@ def decide(
         likely_causes=tuple(dict.fromkeys(causes)) if blocking else (),
         policy_digest=policy.content_digest(),
     )
+
+
+def _counted_twice(passed: Sequence[Evidence], policy: Policy) -> Iterator[str]:
+    """A cohort file that was copied and renamed is no second cohort."""
+    studies: dict[str, set[tuple[object, ...]]] = {name: set() for name in policy.required_cohorts}
+    for name, found in product(studies, passed):
+        if named(name, (found.cohort.name,)):
+            figures = found.evaluation.overall
+            studies[name].add((found.cohort.fingerprints[:1], figures.auroc, figures.quantitative))
+    for one, other in combinations(studies, 2):
+        if len(studies[one]) == 1 and studies[one] == studies[other]:
+            yield f"The required cohorts {one} and {other} are the same people. Check their files."
 
 
 def _unmet(check: CheckResult) -> bool:
@@ -119,6 +133,7 @@ def _judge(
     for group in groups:
         found = _group_checks(group, evidence, spec, policy)
         checks += [check.model_copy(update={"group": group.name}) for check in found]
+    checks += _unlabelled_failure(evidence, spec, policy)
     checks += _ruled_out(groups, evidence, spec)
     checks += [
         check_parts(evidence.parts, groups[0] if groups else None, policy.parts),
@@ -164,6 +179,15 @@ def _group_checks(
         yield check_quintiles(group, policy.quintiles)
         if _level_is_gated(evidence, spec):
             yield check_observed_expected(group, policy.observed_expected)
+
+
+def _unlabelled_failure(evidence: Evidence, spec: ModelSpec, policy: Policy) -> list[CheckResult]:
+    """Being of any ancestry, they cannot pass a model. But a lost label must not hide a failure."""
+    group = unlabelled_group(evidence, spec, policy)
+    if group is None or _rarer_class(group) < _FEWEST_TO_FAIL:
+        return []
+    check = check_discrimination(group, policy.discrimination)
+    return [check.model_copy(update={"group": group.name})] if check.status == "fail" else []
 
 
 def _stands_in(population: str | None, spec: ModelSpec, present: tuple[str, ...]) -> bool:

@@ -29,6 +29,9 @@ def check_size(group: Group, policy: SizePolicy) -> CheckResult:
 
 
 def not_computed(check: str, what: str, group: Group, threshold: str) -> CheckResult:
+    if group.performance.coarsened and not group.performance.problems:
+        message = "Withheld, as it would give away a small count. It needs more cases."
+        return outcome(check, "inconclusive", message, threshold)
     why = " ".join(group.performance.problems) or "Check the outcomes and the scores."
     return outcome(check, "inconclusive", f"No {what} could be computed. {why}", threshold)
 

@@ -57,5 +57,14 @@ def gated_groups(evidence: Evidence, spec: ModelSpec, policy: Policy) -> list[Gr
     ]
 
 
+def unlabelled_group(evidence: Evidence, spec: ModelSpec, policy: Policy) -> Group | None:
+    """People with no label, where the model is meant for everyone and so for them too."""
+    figures = all_groups(evidence).get(UNLABELLED)
+    if figures is None or spec.populations:
+        return None
+    binary = evidence.evaluation.trait_type == "binary"
+    return Group(UNLABELLED, figures, binary, largest=False, false_alarm=policy.group_false_alarm)
+
+
 def _size(performance: Performance) -> int:
     return performance.n or 0

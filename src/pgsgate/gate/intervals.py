@@ -36,7 +36,9 @@ def usable(estimate: Estimate | None) -> Estimate | None:
 
 
 def shown(estimate: Estimate, digits: int = 3) -> str:
-    return f"{estimate.value:.{digits}f} ({estimate.low:.{digits}f} to {estimate.high:.{digits}f})"
+    reach = max(-estimate.low, estimate.high)
+    style = f".{digits}f" if reach == 0 or 10**-digits <= reach < 1e6 else ".2g"
+    return f"{estimate.value:{style}} ({estimate.low:{style}} to {estimate.high:{style}})"
 
 
 def settled_by(have: int | None, unit: str, reach: float, gap: float) -> str:

@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 from pgsgate.core.evidence import Part
+from pgsgate.core.performance import Estimate
 from pgsgate.core.verdict import CheckResult
 from pgsgate.gate.groups import Group
 from pgsgate.gate.intervals import critical_z, outcome, shown, usable
 from pgsgate.gate.policy import PartsPolicy
 
 _THRESHOLD = "none pulls the wrong way"
+_WEIGHTY = 3  # the z that a part would have, were it sound
 
 
 def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolicy) -> CheckResult:
     measured = [(part, effect) for part in parts if (effect := usable(part.effect)) and effect.se]
     if not measured:
-        message = "No part's effect could be computed. Check the outcomes and the scores."
+        message = (
+            "No part's effect could be computed: too few people or cases, or a constant score."
+        )
         return outcome("parts", "inconclusive", message, _THRESHOLD)
     z = critical_z(2 * policy.false_alarm / len(measured))  # one-sided
     measured.sort(key=lambda pair: pair[1].value / pair[1].se)
@@ -34,9 +38,8 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
     needed = _log_odds_needed([rest / effect.se for _, effect, rest in pairs], policy.false_alarm)
     for name, effect, rest in pairs:
         log_odds_of_reversal = -2 * effect.value * rest / effect.se**2
-        # Without this, a part that merely has no signal would be stopped half the time.
         ruled_out = effect.value + rest > z * effect.se
-        if log_odds_of_reversal > needed and not ruled_out:
+        if log_odds_of_reversal > needed and not ruled_out and _below_zero(effect, rest):
             message = (
                 f"{name} looks reversed: its slope is {shown(effect, 2)}, "
                 f"where the rest of the score has {rest:.2f}."
@@ -45,6 +48,11 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
                 message += f" {largest.settled_by(z * effect.se, rest / 2)}"
             return outcome("parts", "inconclusive", message, _THRESHOLD, effect)
     return outcome("parts", "pass", f"None of {len(measured)} pulls the wrong way.", _THRESHOLD)
+
+
+def _below_zero(effect: Estimate, rest: float) -> bool:
+    """A sound score can have parts with no signal. The slighter the part, the surer we must be."""
+    return effect.value < -effect.se if rest >= _WEIGHTY * effect.se else effect.high < 0
 
 
 def _log_odds_needed(expected_z: Sequence[float], false_alarm: float) -> float:
