@@ -96,19 +96,15 @@ def _check_entry(registry: Registry, log: Log, entry: Entry) -> None:
     if entry.action != "register":
         if entry.run:
             registry.files(entry)
-        if entry.action == "evidence":
-            registry.read_evidence(entry)
         return
-    files, run = registry.model_files(entry), registry.store.run(entry.run or "")
-    registry.manifest(entry)
-    present = registry.store.list_files(f"{run.folder}/model") if run else []
-    if added := sorted(set(present) - set(files)):
+    in_production = log.models[entry.name or ""].production == entry.version
+    (registry.read_model if in_production else registry.model_files)(entry)
+    present = registry.store.list_files(f"{registry.run_of(entry).folder}/model")
+    if added := sorted(name for name in present if f"model/{name}" not in (entry.files or {})):
         raise RegistryError(
             f"{added[0]} has been added to the files of {entry.reference}.",
             remedy="Find out who added it, then delete it.",
         )
-    if log.production.get(entry.name or "") == entry.version:
-        registry.read_model(entry)
 
 
 def _notes(registry: Registry, log: Log) -> Iterator[str]:

@@ -7,6 +7,7 @@ ten times as long as the rest of a command that only reads.
 import sqlite3
 from collections.abc import Mapping
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -43,26 +44,49 @@ class DatabaseStore(Store):
             return file.read_bytes() if file.is_file() else None
 
     def write_file(self, path: str, content: bytes) -> None:
-        try:
-            with whole_file(self.artifacts / path) as scratch:
-                scratch.write_bytes(content)
-        except InputError as error:
-            raise OSError(error.problem) from error
+        _write(self.artifacts / path, content)
 
     def list_files(self, folder: str) -> list[str]:
         return [path.name for path in (self.artifacts / folder).glob("*")]
 
 
 def _open_database(uri: str, artifact_root: str) -> tuple[Any, Any]:
+    stores = _stores_of(uri, artifact_root)
+    # MLflow keeps connections for ever, and the file may have been replaced since.
+    for store in stores:
+        store.engine.dispose(close=False)
+    return stores
+
+
+@cache
+def _stores_of(uri: str, artifact_root: str) -> tuple[Any, Any]:
+    """Once a process: MLflow imports each of its migrations to check the schema's version."""
     from mlflow.store.model_registry import sqlalchemy_store as models
     from mlflow.store.tracking import sqlalchemy_store as runs
 
     with quiet_mlflow():
-        kinds = runs.SqlAlchemyStore, models.SqlAlchemyStore
-        # MLflow keeps connections for ever, and the file may have been replaced since.
-        for kind in kinds:
-            kind._get_or_create_engine(uri).dispose(close=False)
         return runs.SqlAlchemyStore(uri, artifact_root), models.SqlAlchemyStore(uri)
+
+
+@cache
+def _empty_database() -> bytes:
+    """Made in memory: on disk, each of some hundred schema changes would wait for a sync."""
+    from mlflow.store.db.utils import _initialize_tables
+    from mlflow.store.tracking import sqlalchemy_store  # noqa: F401 (declares the tables)
+    from sqlalchemy import StaticPool, create_engine
+
+    with closing(sqlite3.connect(":memory:")) as memory, quiet_mlflow():
+        _initialize_tables(create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool))
+        return memory.serialize()
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        with whole_file(path) as scratch:
+            scratch.write_bytes(content)
+    except InputError as error:
+        # It is the registry that has failed, not the user's input.
+        raise OSError(error.problem) from error
 
 
 def sqlite_uri(database: Path) -> str:
@@ -85,22 +109,9 @@ class EmbeddedStore(DatabaseStore):
 
     def _create(self) -> None:
         """MLflow's migrations survive neither a second process nor a kill, so they run aside."""
-        from mlflow.store.db.utils import _initialize_tables
-        from mlflow.store.tracking import sqlalchemy_store  # noqa: F401 (declares the tables)
-        from sqlalchemy import StaticPool, create_engine
-
-        with exclusive(self.database.parent), quiet_mlflow():
-            if self.database.exists():
-                return
-            # In memory: on disk, each of some hundred schema changes would wait for a sync.
-            with closing(sqlite3.connect(":memory:")) as memory:
-                engine = create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool)
-                _initialize_tables(engine)
-                try:
-                    with whole_file(self.database) as scratch:
-                        scratch.write_bytes(memory.serialize())
-                except InputError as error:
-                    raise OSError(error.problem) from error
+        with exclusive(self.database.parent):
+            if not self.database.exists():
+                _write(self.database, _empty_database())
 
     def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         if not self.database.exists():

@@ -20,6 +20,7 @@ from pgsgate.registry.embedded import DatabaseStore
 from pgsgate.registry.log import RELEASES, Entry, Log
 from pgsgate.registry.mlflow_import import importing_mlflow
 from pgsgate.registry.privacy import require_suppressed
+from pgsgate.registry.signoff import enrolled
 from pgsgate.registry.store import ALIAS, LOG_EXPERIMENT, RUNS_EXPERIMENT, entry_key
 from pgsgate.registry.trust import STORE, Project, exclusive
 from pgsgate.registry.versions import Registry
@@ -105,6 +106,8 @@ class Guard:
     def _check_stored(self, entry: Entry, log: Log) -> None:
         """A client finds out about bad files when it loads them. MLflow's loader never does."""
         registry = self.registry
+        if entry.signature and entry.action != "register":
+            enrolled(registry.project.reviewers(), entry, entry.signature)
         if entry.run:
             experiment = self.runs.get_experiment(self.runs.get_run(entry.run).info.experiment_id)
             if experiment.name != RUNS_EXPERIMENT:

@@ -18,7 +18,7 @@ from pgsgate.registry.embedded import EmbeddedStore
 from pgsgate.registry.log import FIRST_HEAD, Act, BadEntry, Entry, Log, next_head, sha256
 from pgsgate.registry.model_files import MANIFEST, Manifest, read_manifest
 from pgsgate.registry.review import Review
-from pgsgate.registry.store import Store
+from pgsgate.registry.store import Store, StoredRun
 from pgsgate.registry.trust import LOCK, Lock, Project
 
 EVIDENCE_FILE = "evidence.json"
@@ -103,8 +103,7 @@ class Ledger:
                 return f"has not passed the gate. {' '.join(obstacles).rstrip('.')}"
         return None
 
-    def files(self, entry: Entry, names: Iterable[str] | None = None) -> dict[str, bytes]:
-        """The files that an entry records, each byte for byte as it was then."""
+    def run_of(self, entry: Entry) -> StoredRun:
         run = self.store.run(entry.run or "")
         if run is None or run.deleted:
             raise RegistryError(
@@ -112,6 +111,13 @@ class Ledger:
                 remedy=RESTORE_ALIAS if run else RESTORE_BACKUP,
                 code="deleted" if run else None,
             )
+        return run
+
+    def files(
+        self, entry: Entry, names: Iterable[str] | None = None, run: StoredRun | None = None
+    ) -> dict[str, bytes]:
+        """The files that an entry records, each byte for byte as it was then."""
+        run = run or self.run_of(entry)
         recorded, files = entry.files or {}, {}
         for name in recorded if names is None else names:
             content = self.store.read_file(f"{run.folder}/{name}")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,19 +77,20 @@ def to_files(model: PgsModel, digest: str) -> dict[str, bytes]:
         tables[name] = f"table-{number}.parquet"
         files[tables[name]] = _to_parquet(frame)
     manifest = Manifest(digest=digest, spec=model.spec, weights=weights, tables=tables)
-    return {MANIFEST: manifest.model_dump_json(indent=2).encode(), "MLmodel": MLMODEL, **files}
+    files["MLmodel"] = _mlmodel(".".join(map(str, sys.version_info[:3])))
+    return {MANIFEST: manifest.model_dump_json(indent=2).encode(), **files}
 
 
-# JSON is YAML. It is the same for every model, so nothing that a model holds can name code to run.
-MLMODEL = json.dumps(
-    {
-        "flavors": {
-            "pgsgate": {"format_version": 1},
-            "python_function": {"loader_module": "pgsgate.registry.flavour"},
-        }
-    },
-    indent=2,
-).encode()
+def _mlmodel(python: str) -> bytes:
+    """JSON, which is YAML. Nothing that a model holds goes in, as this file names code to run."""
+    pyfunc = {"loader_module": "pgsgate.registry.flavour", "python_version": python}
+    flavors = {"pgsgate": {"format_version": 1}, "python_function": pyfunc}
+    return json.dumps({"flavors": flavors}, indent=2).encode()
+
+
+def is_our_mlmodel(content: bytes) -> bool:
+    python = re.search(rb'"python_version": "([0-9.]+)"', content)
+    return python is not None and content == _mlmodel(python[1].decode())
 
 
 def read_manifest(files: Mapping[str, bytes]) -> Manifest:

@@ -1,5 +1,7 @@
 """Changing what is in production: only through the gate, and the log before the alias."""
 
+from functools import cache
+
 from pgsgate.core.errors import Refused
 from pgsgate.core.reference import ModelReference
 from pgsgate.registry.log import RELEASES, Entry, Log
@@ -12,6 +14,11 @@ def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review
     log, registered = registry.find(reference)
     version = registry.load_entry(log, registered)
     decided: list[tuple[Review, int | None]] = []
+
+    @cache  # a lost race for the log needs no second run
+    def stored(**files: bytes) -> str:
+        user = registry.user.name
+        return registry.store.create_run(f"promote {version}", user=user, files=files)[0]
 
     def make(log: Log) -> Entry | None:
         review = registry.review(log, version.name, version.number)
@@ -26,9 +33,7 @@ def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review
             "verdict.json": review.verdict.model_dump_json(indent=2).encode(),
             "decisions.json": review.decisions.model_dump_json(indent=2).encode(),
         }
-        run, _ = registry.store.create_run(
-            f"promote {version}", user=registry.user.name, files=files
-        )
+        run = stored(**files)
         act = about(
             registered,
             "promote",

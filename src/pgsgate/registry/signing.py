@@ -3,6 +3,7 @@
 import base64
 import getpass
 import hashlib
+import os
 import subprocess
 import tempfile
 from functools import lru_cache
@@ -26,19 +27,22 @@ def namespace(act: Act) -> str:
 
 def sign(act: Act, key: StrPath) -> str:
     """Base64. `key` is a private key, or the public half of one that an agent holds."""
-    path = Path(key).expanduser().absolute()
-    if not path.is_file():
-        raise InputError("There is no such key file.", remedy="Check the path.", file=key)
-    done = ssh_keygen("-Y", "sign", "-f", path, "-n", namespace(act), stdin=act.message())
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(
-            f"ssh-keygen cannot sign with it ({said.rstrip('.')}).",
-            remedy="Give a private SSH key that only you can read. Make one with "
-            "`ssh-keygen -t ed25519 -f KEY`.",
-            file=key,
-        )
-    return "".join(done.stdout.decode().replace(_BEGIN, "").replace(_END, "").split())
+    check_key(key)
+    with tempfile.TemporaryDirectory() as folder:
+        # From a file, which leaves a terminal free for the passphrase.
+        message = Path(folder, "message")
+        message.write_bytes(act.message())
+        how = ("-f", Path(key).expanduser().absolute(), "-n", namespace(act), message)
+        done = ssh_keygen("-Y", "sign", *how, stdin=None if os.isatty(0) else b"")
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(
+                f"ssh-keygen cannot sign with it ({said.rstrip('.')}).",
+                remedy="Give a private key that only you can read, or add it to your SSH agent.",
+                file=key,
+            )
+        armoured = message.with_suffix(".sig").read_text(encoding="ascii")
+    return "".join(armoured.replace(_BEGIN, "").replace(_END, "").split())
 
 
 def check_key(key: StrPath) -> None:
@@ -87,7 +91,7 @@ def _verifies(message: bytes, signature: str, space: str, options_and_key: str |
         return not ssh_keygen("-Y", *how, "-n", space, "-s", armoured, stdin=message).returncode
 
 
-def ssh_keygen(*arguments: StrPath, stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+def ssh_keygen(*arguments: StrPath, stdin: bytes | None) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(["ssh-keygen", *arguments], input=stdin, capture_output=True)
     except FileNotFoundError:

@@ -60,6 +60,7 @@ class Store(ABC):
     address: str  # never holds a credential
     remedy: str
     artifact_root: str | None = None  # None: the server chooses
+    _log_run: str | None = None
 
     @abstractmethod
     def _connect(self) -> tuple[Any, Any]:
@@ -116,8 +117,10 @@ class Store(ABC):
     # Reading
 
     def log_run(self) -> str | None:
-        found = self._or_none(lambda runs, _: runs.get_experiment_by_name(LOG_EXPERIMENT))
-        return found.tags.get(LOG_TAG) if found else None
+        if self._log_run is None:
+            found = self._or_none(lambda runs, _: runs.get_experiment_by_name(LOG_EXPERIMENT))
+            self._log_run = found.tags.get(LOG_TAG) if found else None
+        return self._log_run
 
     def _parameters(self, run: str) -> Mapping[str, str]:
         found = self._or_none(lambda runs, _: runs.get_run(run), NOT_FOUND)

@@ -17,7 +17,7 @@ from pgsgate.registry.bundle import EvidenceBundle
 from pgsgate.registry.ledger import EVIDENCE_FILE, RESTORE_ALIAS, RESTORE_BACKUP, Ledger
 from pgsgate.registry.log import Act, Action, BadEntry, Entry, Log, ModelLog, canonical, sha256
 from pgsgate.registry.metrics import metrics_of
-from pgsgate.registry.model_files import MLMODEL, Version, from_files, to_files
+from pgsgate.registry.model_files import Version, from_files, is_our_mlmodel, to_files
 from pgsgate.registry.privacy import require_suppressed
 from pgsgate.registry.review import Review
 
@@ -115,21 +115,18 @@ class Registry(Ledger):
 
     def model_files(self, registered: Entry) -> dict[str, bytes]:
         """A version's files, which must also be what MLflow's own loader would get."""
-        self._check_source(registered)
-        files = self.files(registered)
-        if files.get("MLmodel") != MLMODEL:
-            raise BadEntry(registered.number, "records an MLmodel file that could run other code")
-        return files
-
-    def _check_source(self, registered: Entry) -> None:
         source = self.store.source(registered.name or "", registered.version or 0)
-        run = self.store.run(registered.run or "")
         if source is None:
             problem = f"{registered.reference} has been deleted from MLflow, or renamed."
             raise RegistryError(problem, remedy=RESTORE_BACKUP)
-        if run and source != f"{run.artifact_uri}/model":
+        run = self.run_of(registered)
+        if source != f"{run.artifact_uri}/model":
             problem = f"In MLflow, {registered.reference} points at other files than the log's."
             raise RegistryError(problem, remedy=RESTORE_BACKUP)
+        files = self.files(registered, run=run)
+        if not is_our_mlmodel(files.get("MLmodel", b"")):
+            raise BadEntry(registered.number, "records an MLmodel file that could run other code")
+        return files
 
     def standing(self, reference: str | ModelReference | Version) -> Review:
         log, registered = self.find(reference)
