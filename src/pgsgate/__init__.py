@@ -12,9 +12,11 @@ __version__ = "0.1.0"
 
 # Function: its module in pgsgate.workflows.
 _FUNCTIONS: dict[str, str] = {
+    "absolute_risk": "absolute_risk",
     "add_reviewer": "reviewers",
     "approve": "signoff",
     "calibrate": "calibrate",
+    "calibrate_to_rates": "rates",
     "check": "check",
     "demo": "demo",
     "diff": "diff",
@@ -43,6 +45,7 @@ _FUNCTIONS: dict[str, str] = {
     "verify": "verify",
     "waive": "signoff",
     "withdraw": "signoff",
+    "write_report": "report",
 }
 
 __all__ = ["InputError", "PgsgateError", "Refused", "RegistryError", *_FUNCTIONS]

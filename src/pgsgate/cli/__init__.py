@@ -10,6 +10,7 @@ from pgsgate import __version__
 
 # Command: the module in pgsgate.cli that defines it.
 COMMANDS: dict[str, str] = {
+    "absolute-risk": "absolute_risk",
     "approve": "signoff",
     "calibrate": "train",
     "check": "check",
@@ -29,6 +30,7 @@ COMMANDS: dict[str, str] = {
     "promote": "release",
     "register": "register",
     "reject": "signoff",
+    "report": "report",
     "reviewer": "reviewer",
     "rollback": "release",
     "score": "score",

@@ -29,6 +29,7 @@ _MAIN_ROLES = ("id", "chrom", "position", "effect_allele", "other_allele", "weig
     "--reference", type=frame.PATH, help="A FASTA to check the alleles and build against."
 )
 @frame.allow_option
+@frame.junit_option
 @frame.registry_option
 def check(
     weights: tuple[str, ...],
@@ -39,6 +40,7 @@ def check(
     registry: str | None,
 ) -> None:
     """List every fault in weight files, with its line and remedy."""
+    from pgsgate.cli.outcomes import of_check
     from pgsgate.workflows.check import check
 
     result = check(
@@ -56,7 +58,9 @@ def check(
         next_step = f"pgsgate register {shlex.join([weights[0], *given])} --name NAME"
     else:
         next_step = "correct the faults above, and check again."
-    frame.finish(result, _render, next_step=next_step, ok=result.ok or unreadable)
+    frame.finish(
+        result, _render, next_step=next_step, ok=result.ok or unreadable, outcomes=of_check(result)
+    )
     if unreadable:
         click.get_current_context().exit(InputError.exit_code)
 

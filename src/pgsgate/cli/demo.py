@@ -32,3 +32,5 @@ def _render(result: Demo) -> None:
     say(f"\nThese commands ran in {result.folder}, and work the same on your own files:\n")
     for step in result.steps:
         say(f"  {step.command}")
+    say("\nOpen the reviewer's pages in a browser: the refused model's, and the released one's.\n")
+    say(f"  {result.refused_page}\n  {result.page}")

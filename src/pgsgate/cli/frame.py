@@ -6,21 +6,25 @@ Command modules import only click and this at the top, so that `--help` stays fa
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from pgsgate.cli.terminal import on_github, printable
 from pgsgate.core.errors import InputError, PgsgateError
 
 if TYPE_CHECKING:
     from pgsgate.core.record import Record
+    from pgsgate.report.ci import Outcome
 
 Result = TypeVar("Result", bound="Record")
 
 PATH = click.Path(path_type=Path)
-_JSON = "pgsgate.json"
+_JSON, _JUNIT = "pgsgate.json", "pgsgate.junit"
+ERROR_FIELDS = ("problem", "remedy", "file", "line", "column", "code", "exit_code")
 
 
 class Command(click.Command):
@@ -31,10 +35,28 @@ class Command(click.Command):
         self.params.append(
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         )
+        for parameter in self.params:
+            if isinstance(parameter, click.Argument) and parameter.type is click.STRING:
+                parameter.type = _NameOrFile()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            # A wrong call must still answer in JSON, and leave no earlier run's JUnit file behind.
+            lenient = self.context_class(self, resilient_parsing=True, ignore_unknown_options=True)
+            options, _, _ = self.make_parser(lenient).parse_args(given)
+            ctx.meta[_JSON] = options.get("as_json") is True
+            if isinstance(junit := options.get("junit"), str) and _may_replace(Path(junit)):
+                ctx.meta[_JUNIT] = Path(junit)
+            _tell_programs(ctx, InputError(error.format_message(), remedy="See --help."))
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[_JSON] = ctx.params.pop("as_json")
         try:
+            _start_junit(ctx, ctx.params.pop("junit", None))
             return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
@@ -48,14 +70,73 @@ class Command(click.Command):
             _fail(ctx, error)
 
 
-def _fail(ctx: click.Context, error: PgsgateError) -> None:
-    from pgsgate.cli.terminal import printable
+class _NameOrFile(click.types.StringParamType):
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        return PATH.shell_complete(ctx, param, incomplete)
 
+
+def _fail(ctx: click.Context, error: PgsgateError) -> None:
     click.echo(f"Error: {printable(str(error))}", err=True)
-    if ctx.meta[_JSON]:
-        fields = ("problem", "remedy", "file", "line", "column", "code", "exit_code")
-        click.echo(json.dumps({"error": {name: getattr(error, name) for name in fields}}))
+    _tell_programs(ctx, error)
     ctx.exit(error.exit_code)
+
+
+def _tell_programs(ctx: click.Context, error: PgsgateError) -> None:
+    from pgsgate.cli.outcomes import of_error
+
+    if ctx.meta[_JSON]:
+        _print_json(json.dumps({"error": {name: getattr(error, name) for name in ERROR_FIELDS}}))
+    with suppress(InputError):  # the first error is the one to report
+        _tell_ci(ctx, of_error(ctx.command.name or "", error))
+
+
+def _print_json(document: str) -> None:
+    # The same JSON, without the one form of workflow command that GitHub obeys inside a line.
+    click.echo(document.replace("##[", "#\\u0023["))
+
+
+def _may_replace(path: Path) -> bool:
+    """Only test results, so never an input, however the command comes to read it."""
+    if not path.is_file():
+        return not path.exists()
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start or b"<testsuite" in start
+
+
+def _start_junit(ctx: click.Context, path: Path | None) -> None:
+    """Written at once as an error, so that a run which is killed does not look like a pass."""
+    if path is None:
+        return
+    from pgsgate.cli.outcomes import of_error
+
+    if not _may_replace(path):
+        raise InputError(
+            "It is not a JUnit file, and would be overwritten.",
+            remedy="Name another file for --junit.",
+            file=path,
+        )
+    ctx.meta[_JUNIT] = path
+    _write_junit(ctx, list(of_error(ctx.command.name or "", InputError("It did not finish."))))
+
+
+def _write_junit(ctx: click.Context, outcomes: list[Outcome]) -> None:
+    from pgsgate.core.files import whole_file
+    from pgsgate.report.ci import junit
+
+    with whole_file(ctx.meta[_JUNIT]) as scratch:
+        scratch.write_bytes(junit(ctx.command.name or "", outcomes))
+
+
+def _tell_ci(ctx: click.Context, outcomes: Iterable[Outcome]) -> None:
+    found = list(outcomes)
+    if on_github():
+        from pgsgate.report.ci import annotations
+
+        for line in annotations(found):
+            click.echo(line, err=True)
+    if _JUNIT in ctx.meta:
+        _write_junit(ctx, found)
 
 
 def command(name: str, *, example: str) -> Callable[[Callable[..., Any]], Command]:
@@ -67,13 +148,20 @@ def wants_json() -> bool:
 
 
 def finish(
-    result: Result, render: Callable[[Result], None], *, next_step: str, ok: bool = True
+    result: Result,
+    render: Callable[[Result], None],
+    *,
+    next_step: str,
+    ok: bool = True,
+    outcomes: Iterable[Outcome] = (),
 ) -> None:
-    """Print the result, as JSON or through `render`, name the next step, and exit 1 unless ok."""
-    from pgsgate.cli.terminal import printable
+    """Print the result, as JSON or through `render`, name the next step, and exit 1 unless ok.
 
+    `outcomes` are for `--junit` and GitHub's annotations.
+    """
+    _tell_ci(click.get_current_context(), outcomes)
     if wants_json():
-        click.echo(result.model_dump_json(indent=2))
+        _print_json(result.model_dump_json(indent=2))
     else:
         render(result)
     click.echo(f"Next: {printable(next_step)}", err=True)

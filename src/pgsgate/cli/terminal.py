@@ -5,12 +5,19 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from pgsgate.report.wording import visible
+
+# GitHub's runner obeys these wherever a log has them.
+_WORKFLOW_COMMAND = re.compile(r"(?<=:)(?=:[a-z])|(?<=##)(?=\[)", re.IGNORECASE)
 _STYLES = {"pass": "green", "fail": "bold red", "inconclusive": "yellow", "command": "bold"}
 
 
+def on_github() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
 def printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: ascii(found.group())[1:-1], text)
+    return _WORKFLOW_COMMAND.sub(" ", visible(text)) if on_github() else visible(text)
 
 
 def say(text: str = "", *, status: str | None = None) -> None:

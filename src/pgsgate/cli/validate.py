@@ -6,17 +6,24 @@ import click
 
 from pgsgate.cli import frame
 from pgsgate.cli.performance import render_evaluation, render_flow, render_meta
+from pgsgate.cli.prospective import render_over_time
 from pgsgate.cli.terminal import say
 from pgsgate.cli.verdict import render_verdict
+from pgsgate.report.wording import share_of
 
 if TYPE_CHECKING:
     from pgsgate.core.evidence import Changes
     from pgsgate.workflows.validate import Validation
 
 
-@frame.command("validate", example="pgsgate validate breast-cancer/1 --cohort biobank.toml")
+@frame.command(
+    "validate",
+    example="pgsgate validate breast-cancer/1 --cohort biobank.toml --report review.html",
+)
 @click.argument("version", metavar="NAME/V|BUNDLE")
 @frame.cohort_option
+@click.option("--report", type=frame.PATH, help="Also write the reviewer's page, as FILE.html.")
+@frame.junit_option
 @click.option("--brief", is_flag=True, help="Print the verdict and its checks, and no more.")
 @click.option("--key", type=frame.PATH, help="With a bundle: the SSH key that signs the evidence.")
 @click.option("-o", "--output", type=frame.PATH, help="With a bundle: where the evidence goes.")
@@ -29,6 +36,7 @@ def validate(version: str, brief: bool, **options: Any) -> None:
     Exits 1 unless the version passes on all of its evidence. In an enclave, give a bundle from
     `export` in place of NAME/V.
     """
+    from pgsgate.cli.outcomes import of_verdict
     from pgsgate.cli.progress import progress_bar
     from pgsgate.workflows.validate import validate
 
@@ -37,16 +45,22 @@ def validate(version: str, brief: bool, **options: Any) -> None:
 
     def render(result: Validation) -> None:
         render_verdict(result.verdict, f"{result.reference} on {result.evidence.cohort.name}")
+        for note in result.evidence.cohort.notes:
+            say(f"Note: {note}")
         if not brief:
             _render_figures(result)
+        if result.report:
+            say(f"\nThe reviewer's page: {result.report}")
 
-    frame.finish(result, render, next_step=_next_step(result), ok=result.passed)
+    outcomes = of_verdict(result.reference, result.verdict)
+    frame.finish(result, render, next_step=_next_step(result), ok=result.passed, outcomes=outcomes)
 
 
 def _render_figures(result: Validation) -> None:
     evidence = result.evidence
     say()
     render_evaluation(evidence.evaluation)
+    render_over_time(evidence)
     if evidence.changes:
         say(f"\nAgainst production: {_changes(evidence.changes)}")
     render_flow(evidence.cohort.flow)
@@ -55,20 +69,17 @@ def _render_figures(result: Validation) -> None:
 
 
 def _changes(changes: Changes) -> str:
-    def count(number: int | None) -> str:
-        if number is None or not changes.people:
-            return "a withheld number of people"
-        return f"{number:,} of {changes.people:,} people ({number / changes.people:.1%})"
-
-    text = f"{count(changes.quintile)} would change quintile"
+    text = f"{share_of(changes.quintile, changes.people)} would change quintile"
     if changes.results_compared:
-        text += f", and {count(changes.result)} would change result"
+        text += f", and {share_of(changes.result, changes.people)} would change result"
     return f"{text}."
 
 
 def _next_step(result: Validation) -> str:
     if result.bundle:
         return f"take {result.bundle} to the registry, and run pgsgate import {result.bundle.name}"
+    if result.passed and not result.report:
+        return f"pgsgate report {result.reference} -o review.html, for a reviewer to approve"
     if result.passed:
         return f"pgsgate approve {result.reference} --key KEY"
     if result.verdict.status == "fail":

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pgsgate.cli.terminal import say, table
+from pgsgate.report.wording import result_of
 
 if TYPE_CHECKING:
-    from pgsgate.core.verdict import CheckResult, Verdict
+    from pgsgate.core.verdict import Verdict
 
 
 def render_verdict(verdict: Verdict, subject: str = "") -> None:
@@ -24,7 +25,7 @@ def render_verdict(verdict: Verdict, subject: str = "") -> None:
             [
                 check.check,
                 ", ".join(filter(None, [check.cohort if several else None, check.group])),
-                _result(check),
+                result_of(check),
                 check.message,
                 check.threshold,
             ]
@@ -35,11 +36,3 @@ def render_verdict(verdict: Verdict, subject: str = "") -> None:
         say(f"\nValidated in: {', '.join(verdict.validated)}")
         if verdict.not_validated:
             say(f"Not validated: {', '.join(verdict.not_validated)}")
-
-
-def _result(check: CheckResult) -> str:
-    if check.waived:
-        return f"{check.status}, waived"
-    if check.status == "inconclusive" and not check.blocks:
-        return "inconclusive, not blocking"
-    return check.status

@@ -2,10 +2,15 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
+
+from pgsgate.core.notebook import as_html
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 
@@ -27,6 +32,37 @@ class Record(BaseModel):
     def content_digest(self) -> str:
         """Leaves None out, so a field added later that defaults to None breaks no signature."""
         return digest_of(self.model_dump(mode="json", exclude_none=True))
+
+    def to_frame(self, field: str | None = None) -> "pd.DataFrame":
+        """A field that holds several records, with a row for each: `verdict.to_frame("checks")`.
+
+        Without `field`, this record as one row. Nested figures get dotted names: `auroc.low`.
+        """
+        import pandas as pd
+
+        document = self.model_dump(mode="json")
+        if field is None:
+            return pd.json_normalize(document)
+        tables = [name for name in document if isinstance(getattr(self, name), tuple | dict)]
+        if field not in tables:
+            raise KeyError(f"{field!r} is not a table. Choose from: {', '.join(tables) or 'none'}.")
+        found = _leaves(getattr(self, field), ())
+        frame = pd.json_normalize([row for _, row in found])
+        if any(keys := [keys for keys, _ in found]):
+            frame.index = pd.Index([key[0] if len(key) == 1 else key for key in keys])
+        return frame
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+def _leaves(node: Any, keys: tuple[str, ...]) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
+    """Each row within nested tuples and dictionaries, and the keys that lead to it."""
+    if isinstance(node, dict):
+        return [leaf for key, item in node.items() for leaf in _leaves(item, (*keys, key))]
+    if isinstance(node, tuple):
+        return [leaf for item in node for leaf in _leaves(item, keys)]
+    return [(keys, node.model_dump(mode="json") if isinstance(node, Record) else {"value": node})]
 
 
 def digest_of(document: Any) -> str:

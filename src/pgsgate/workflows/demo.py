@@ -14,13 +14,14 @@ from pgsgate.core.record import Record
 
 _MARKER = ".pgsgate-demo"
 _MODEL, _COHORT = "demo-score", "cohort/cohort.toml"
+_PAGE, _REFUSAL = "sound.html", "spoiled.html"
 # What a step is for, its command, and the exit code that it must give.
 _STEPS = (
     ("Check the weight file.", "check sound.txt", 0),
     ("Register it.", f"register sound.txt --name {_MODEL} --claimed-auroc 0.65", 0),
     (
         "Validate it: lift to GRCh37, match alleles, score, evaluate and judge.",
-        f"validate {_MODEL}/1 --cohort {_COHORT}",
+        f"validate {_MODEL}/1 --cohort {_COHORT} --brief --report {_PAGE}",
         0,
     ),
     ("Enrol a reviewer.", "reviewer add reviewer reviewer-key.pub", 0),
@@ -31,7 +32,11 @@ _STEPS = (
         f"register spoiled.txt --name {_MODEL}",
         0,
     ),
-    ("The gate finds the fault.", f"validate {_MODEL}/2 --cohort {_COHORT} --brief", 1),
+    (
+        "The gate finds the fault.",
+        f"validate {_MODEL}/2 --cohort {_COHORT} --brief --report {_REFUSAL}",
+        1,
+    ),
     ("So it cannot be promoted.", f"promote {_MODEL}/2", 1),
     ("Version 1 stays in production.", f"list {_MODEL}", 0),
 )
@@ -49,6 +54,8 @@ class DemoStep(Record):
 class Demo(Record):
     folder: Path
     steps: tuple[DemoStep, ...]
+    page: Path  # the reviewer's page of the sound model
+    refused_page: Path
 
 
 def demo(
@@ -76,7 +83,9 @@ def demo(
                 f"{steps[-1].output}\n",
                 remedy="Run the demo in a new folder. If it fails again, please report it.",
             )
-    return Demo(folder=folder, steps=tuple(steps))
+    return Demo(
+        folder=folder, steps=tuple(steps), page=folder / _PAGE, refused_page=folder / _REFUSAL
+    )
 
 
 def _prepare(folder: Path) -> None:
@@ -92,7 +101,7 @@ def _prepare(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _require_only_our_models(folder)
     marker.touch()
-    for path in (folder / name for name in (*_MADE, *_TRUST)):
+    for path in (folder / name for name in (*_MADE, *_TRUST, _PAGE, _REFUSAL)):
         if path.is_dir():
             shutil.rmtree(path)
         path.unlink(missing_ok=True)

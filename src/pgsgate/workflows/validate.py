@@ -3,15 +3,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pgsgate.core.changes import VersionChanges
 from pgsgate.core.errors import InputError
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.files import StrPath
 from pgsgate.core.meta import MetaAnalysis
+from pgsgate.core.notebook import framed
 from pgsgate.core.outputs import protect_inputs
-from pgsgate.core.record import Record
+from pgsgate.core.record import InMemory, Record
 from pgsgate.core.verdict import Verdict
 from pgsgate.external_validation.evidence import gather_evidence, require_same_trait_type
-from pgsgate.external_validation.meta import pool_evidence
 from pgsgate.external_validation.model_scores import Compute, score_models
 from pgsgate.external_validation.open_cohort import Cohort, open_cohort
 from pgsgate.gate.decide import decide
@@ -19,8 +20,13 @@ from pgsgate.gate.policy import Policy
 from pgsgate.registry import signing
 from pgsgate.registry.bundle import is_model_bundle, read_model_bundle, write_evidence_bundle
 from pgsgate.registry.model_files import Version
+from pgsgate.registry.versions import Registry
+from pgsgate.report.dossier import Dossier
 from pgsgate.scoring.plan import Progress
 from pgsgate.validators.artifact import check_table
+from pgsgate.workflows.dossier import changes_from, from_bundle, incumbent_of, record_with_page
+from pgsgate.workflows.project import open_registry
+from pgsgate.workflows.report import format_for, save, write
 
 
 class Validation(Record):
@@ -30,16 +36,22 @@ class Validation(Record):
     evidence_digest: str
     pooled: MetaAnalysis | None = None  # where the version has been validated in several cohorts
     bundle: Path | None = None
+    report: Path | None = None
+    page: InMemory[str]  # the reviewer's page, as HTML
 
     @property
     def passed(self) -> bool:
         return self.verdict.passed
+
+    def _repr_html_(self) -> str:
+        return framed(self.page)
 
 
 def validate(
     version: StrPath,
     *,
     cohort: StrPath,
+    report: StrPath | None = None,
     key: StrPath | None = None,
     output: StrPath | None = None,
     threads: int | None = None,
@@ -49,42 +61,55 @@ def validate(
 ) -> Validation:
     """Validate `NAME/V` on a cohort. The evidence is recorded whatever the verdict.
 
+    The reviewer's page is stored with the evidence, and also written to the file `report`.
     In an enclave, `version` is a bundle from `export`. No registry is used, and the evidence goes
     to the file `output`, signed with `key`. A refusal by the gate is a result: see `.passed`.
     """
     compute = Compute(threads, scheduler, progress)
+    format_for(report, "page")
     if is_model_bundle(version) or Path(version).is_file():
-        return _in_enclave(Path(version), cohort, key, output, compute)
-    if key or output:
+        evidence, dossier, page = _in_enclave(Path(version), cohort, key, output, report, compute)
+    elif key or output:
         raise InputError(
             f"--key and -o are for a model bundle, and there is no file {version}.",
             remedy="Check the path, or leave them out to record the evidence in the registry.",
         )
-    # The cohort is read while MLflow is imported.
-    with ThreadPoolExecutor(1) as pool:
-        opening = pool.submit(open_cohort, cohort, threads=threads)
-        from pgsgate.workflows.project import open_registry
-
-        opened = open_registry(registry)
-        found = opened.load(str(version))
-        policy = opened.policy(found.name)
-        incumbent = None if found.in_production else opened.production(found.name)
-    evidence = _evidence(found, incumbent, opening.result(), compute)
-    opened.record_evidence(found, evidence, _alone(evidence, found, incumbent, policy))
-    standing = opened.standing(found)
-    several = len({each.cohort.name for each in standing.evidence}) > 1
+    else:
+        evidence, dossier, page = _in_registry(str(version), cohort, registry, compute)
+    if report:
+        save(page, report)
     return Validation(
-        reference=str(found),
-        verdict=standing.verdict,
+        reference=dossier.reference,
+        verdict=dossier.verdict,
         evidence=evidence,
         evidence_digest=evidence.content_digest(),
-        pooled=pool_evidence(standing.evidence) if several else None,
+        pooled=dossier.pooled,
+        bundle=Path(output) if output else None,
+        report=Path(report) if report else None,
+        page=page,
     )
 
 
+def _in_registry(
+    reference: str, cohort: StrPath, registry: str | None, compute: Compute
+) -> tuple[Evidence, Dossier, str]:
+    opened = open_registry(registry)
+    found = opened.load(reference)
+    policy, incumbent = opened.policy(found.name), incumbent_of(opened, found)
+    people = open_cohort(cohort, threads=compute.threads)
+    evidence, changes = _evidence(found, incumbent, people, compute, opened)
+    verdict = _alone(evidence, found, incumbent, policy)
+    return evidence, *record_with_page(opened, found, evidence, verdict, changes)
+
+
 def _in_enclave(
-    path: Path, cohort: StrPath, key: StrPath | None, output: StrPath | None, compute: Compute
-) -> Validation:
+    path: Path,
+    cohort: StrPath,
+    key: StrPath | None,
+    output: StrPath | None,
+    report: StrPath | None,
+    compute: Compute,
+) -> tuple[Evidence, Dossier, str]:
     bundle = read_model_bundle(path)
     if key is None or output is None:
         raise InputError(
@@ -92,34 +117,55 @@ def _in_enclave(
             remedy="Give --key KEY and -o FILE.",
             file=path,
         )
+    if report and Path(report).resolve() == Path(output).resolve():
+        raise InputError("-o and --report name one file.", remedy="Change one.", file=report)
     signing.check_key(key)
-    opened = open_cohort(cohort, threads=compute.threads)
-
-    protect_inputs([output], [path, key, *opened.file.inputs, *opened.genotypes.inputs])
-    evidence = _evidence(bundle.version, bundle.incumbent, opened, compute)
+    people = open_cohort(cohort, threads=compute.threads)
+    protect_inputs([output], [path, key, *people.file.inputs, *people.genotypes.inputs])
+    evidence, changes = _evidence(bundle.version, bundle.incumbent, people, compute)
     write_evidence_bundle(output, bundle, evidence, key)
-    return Validation(
-        reference=str(bundle.version),
-        verdict=_alone(evidence, bundle.version, bundle.incumbent, bundle.policy),
-        evidence=evidence,
-        evidence_digest=evidence.content_digest(),
-        bundle=Path(output),
-    )
+    verdict = _alone(evidence, bundle.version, bundle.incumbent, bundle.policy)
+    dossier = from_bundle(bundle, evidence, verdict, changes)
+    return evidence, dossier, write(dossier, "page", None)
 
 
 def _evidence(
-    version: Version, incumbent: Version | None, cohort: Cohort, compute: Compute
-) -> Evidence:
+    version: Version,
+    incumbent: Version | None,
+    cohort: Cohort,
+    compute: Compute,
+    registry: Registry | None = None,
+) -> tuple[Evidence, VersionChanges | None]:
     require_same_trait_type(version.model.spec, cohort)
     faults = {
         fault.code for table in version.model.weights.values() for fault in check_table(table)
     }
-    return gather_evidence(
-        *score_models(version.model, incumbent.model if incumbent else None, cohort, compute),
+    # Only beside scoring, which leaves the interpreter idle and imports next to nothing.
+    with ThreadPoolExecutor(1) as pool:
+        ready = pool.submit(_prepare_to_record, version, incumbent, registry)
+        scored = score_models(
+            version.model, incumbent.model if incumbent else None, cohort, compute
+        )
+    evidence = gather_evidence(
+        *scored,
         model_digest=version.digest,
         incumbent_digest=_production_digest(version, incumbent),
         artifact_faults=tuple(sorted(faults)),
+        threads=compute.threads,
     )
+    return evidence, ready.result()
+
+
+def _prepare_to_record(
+    version: Version, incumbent: Version | None, registry: Registry | None
+) -> VersionChanges | None:
+    from pgsgate.report.page import template
+
+    template()
+    if registry:
+        with registry.store.failing_clearly():
+            registry.store._stores  # noqa: B018
+    return changes_from(incumbent, version)
 
 
 def _production_digest(version: Version, incumbent: Version | None) -> str | None:

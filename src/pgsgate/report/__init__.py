@@ -1,0 +1,1 @@
+"""The reviewer's page, and the same findings for pull requests, journals and CI."""

@@ -1,0 +1,89 @@
+"""Everything that a report on one version is drawn from. Aggregates only."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pgsgate.core.changes import VersionChanges
+from pgsgate.core.decisions import Decisions
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.meta import MetaAnalysis
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.performance import Performance
+from pgsgate.core.verdict import Verdict
+from pgsgate.external_validation.meta import pool_evidence
+from pgsgate.gate.groups import all_groups, gated_groups
+from pgsgate.gate.policy import Policy
+
+
+@dataclass(frozen=True)
+class Study:
+    """One validation, as a report shows it."""
+
+    title: str
+    evidence: Evidence
+    groups: dict[str, Performance]  # as the gate sees them: those it judges first, by size
+    gated: tuple[str, ...]
+
+    @property
+    def binary(self) -> bool:
+        return self.evidence.evaluation.trait_type == "binary"
+
+    @property
+    def main(self) -> tuple[str, Performance]:
+        return next(iter(self.groups.items()), ("all", self.evidence.evaluation.overall))
+
+
+@dataclass(frozen=True)
+class Dossier:
+    reference: str
+    digest: str
+    spec: ModelSpec
+    variants: int
+    policy: Policy
+    verdict: Verdict
+    made: str  # ISO 8601, UTC
+    recorded: Mapping[str, Evidence] = field(default_factory=dict)  # by digest, oldest first
+    withdrawn: frozenset[str] = frozenset()
+    production: str | None = None  # the reference of the version in production
+    production_digest: str | None = None
+    changes: VersionChanges | None = None  # against it
+    decisions: Decisions | None = None  # None in an enclave
+    obstacles: tuple[str, ...] = ()  # to promotion, other than the gate's
+
+    @property
+    def in_production(self) -> bool:
+        return self.production == self.reference
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [found for digest, found in self.recorded.items() if digest not in self.withdrawn]
+
+    @cached_property
+    def studies(self) -> list[Study]:
+        """Newest first. A repeat that found the same is shown once; one that differs, as well."""
+        distinct = list({_findings(found): found for found in self.evidence}.values())
+        distinct.sort(key=lambda found: found.created)
+        total, seen = Counter(found.cohort.name for found in distinct), Counter[str]()
+        studies = []
+        for found in distinct:
+            title = found.cohort.name
+            seen[title] += 1
+            if total[title] > 1:
+                title += f", validation {seen[title]} of {total[title]}"
+            gated = {g.name: g.performance for g in gated_groups(found, self.spec, self.policy)}
+            studies.append(Study(title, found, gated | all_groups(found), tuple(gated)))
+        return studies[::-1]
+
+    @cached_property
+    def pooled(self) -> MetaAnalysis | None:
+        cohorts = {found.cohort.name for found in self.evidence}
+        traits = {found.evaluation.trait_type for found in self.evidence}
+        return pool_evidence(self.evidence) if len(cohorts) > 1 and len(traits) == 1 else None
+
+
+def _findings(evidence: Evidence) -> str:
+    """What the model did in these people, whenever it was and whatever it was compared with."""
+    overall = evidence.evaluation.overall.model_dump_json(exclude={"comparison"})
+    return evidence.model_dump_json(include={"cohort", "coverage"}) + overall

@@ -1,0 +1,127 @@
+"""Forest plots, as rows of the page: their labels wrap, and can be searched and read aloud."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from pgsgate.core.performance import Estimate, Performance
+from pgsgate.report.dossier import Dossier, Study
+from pgsgate.report.drawing import ticks
+from pgsgate.report.tables import accuracy, group_name, slope
+from pgsgate.report.wording import shown
+
+_HEADINGS = {"ancestry": "Ancestry", "sex": "Sex", "decade": "Age"}
+_MARGIN = 4  # percent of the width, at each side
+
+
+@dataclass(frozen=True)
+class Row:
+    heading: str
+    label: str
+    estimate: Estimate | None
+    pooled: bool = False
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    caption: str
+    rows: Sequence[Row]
+    form: str
+    ticks: Sequence[float]
+    line: float
+    band: tuple[float, float] | None
+
+    def at(self, value: float) -> str:
+        """Its place across the plot. A value off the scale is at the very edge."""
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        return f"{min(max(_MARGIN + share * (100 - 2 * _MARGIN), 0), 100):.1f}%"
+
+    def width(self, low: float, high: float) -> str:
+        return f"{float(self.at(high)[:-1]) - float(self.at(low)[:-1]):.1f}%"
+
+    def text(self, row: Row) -> str:
+        return shown(row.estimate, self.form) or "no figure"
+
+
+def forest(
+    title: str,
+    caption: str,
+    rows: Iterable[Row],
+    form: str,
+    line: float,
+    band: tuple[float, float] | None = None,
+) -> Iterator[Forest]:
+    """Nothing, if no row has an estimate."""
+    rows = list(rows)
+    if not (found := [row.estimate for row in rows if row.estimate]):
+        return
+    # One tiny group's interval must not squeeze all the others into dots.
+    reach = 2 * median(estimate.high - estimate.low for estimate in found)
+    ends = [line, *(band or ())]
+    for estimate in found:
+        ends += [max(estimate.low, estimate.value - reach)]
+        ends += [min(estimate.high, estimate.value + reach)]
+    low, high = (min(ends), max(ends)) if max(ends) - min(ends) > 1e-6 else (line - 1, line + 1)
+    yield Forest(title, caption, rows, form, ticks(low, high), line, band)
+
+
+def _floor(dossier: Dossier, binary: bool) -> tuple[str, float]:
+    limits = dossier.policy.discrimination
+    return ("AUROC", limits.auroc) if binary else ("Adjusted r", limits.r_lower_limit)
+
+
+def _pair(
+    dossier: Dossier, binary: bool, accuracies: Iterable[Row], slopes: Iterable[Row]
+) -> Iterator[Forest]:
+    name, floor = _floor(dossier, binary)
+    yield from forest(name, f"The line is the policy's {floor:g}.", accuracies, ".3f", floor)
+    band = dossier.policy.calibration_slope.tolerated if dossier.spec.use == "risk" else None
+    caption = "Under 1, predictions are too extreme."
+    caption += f" The policy tolerates the shaded {band[0]:g} to {band[1]:g}." if band else ""
+    yield from forest("Calibration slope", caption, slopes, ".2f", 1, band)
+
+
+def by_group(dossier: Dossier, study: Study) -> Iterator[Forest]:
+    strata = {"ancestry": {group_name(study, g): found for g, found in study.groups.items()}}
+    strata |= {k: v for k, v in study.evidence.evaluation.strata.items() if k != "ancestry"}
+
+    def rows(figure: Callable[[Performance], Estimate | None]) -> Iterator[Row]:
+        for name, groups in strata.items():
+            for label, figures in groups.items():
+                yield Row(_HEADINGS.get(name, name), label, figure(figures))
+
+    return _pair(dossier, study.binary, rows(accuracy), rows(slope))
+
+
+def by_cohort(dossier: Dossier) -> Iterator[Forest]:
+    figures = {found.figure: found for found in dossier.pooled.figures} if dossier.pooled else {}
+
+    def rows(*names: str) -> Iterator[Row]:
+        for found in (figures[name] for name in names if name in figures):
+            yield from (Row("", cohort, estimate) for cohort, estimate in found.cohorts.items())
+            yield Row("", "Pooled, random effects", found.pooled.random, pooled=True)
+
+    return _pair(
+        dossier, "r" not in figures, rows("AUROC", "r"), rows("Calibration slope", "Slope")
+    )
+
+
+def gain(study: Study) -> Iterator[Forest]:
+    rows = (
+        Row("", group_name(study, group), figures.comparison and figures.comparison.difference)
+        for group, figures in study.groups.items()
+    )
+    title = f"{'AUROC' if study.binary else 'r'} minus production's, in {study.title}"
+    return forest(
+        title, "In the same people. Left of the line, production is better.", rows, ".3f", 0
+    )
+
+
+def by_part(study: Study) -> Iterator[Forest]:
+    """In two halves on one scale, to stand side by side."""
+    rows = [Row("", part.name, part.effect) for part in study.evidence.parts]
+    for whole in forest("", "", rows, ".2f", 0):
+        half = -(-len(rows) // 2)
+        for part in filter(None, (rows[:half], rows[half:])):
+            yield Forest("", "", part, whole.form, whole.ticks, whole.line, None)

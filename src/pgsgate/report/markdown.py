@@ -1,0 +1,94 @@
+"""Markdown in which a user's text stays text, and the summary for a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from pgsgate import __version__
+from pgsgate.core.verdict import CheckResult
+from pgsgate.report import records, standing, tables
+from pgsgate.report.dossier import Dossier
+from pgsgate.report.tables import Table, tabulate
+from pgsgate.report.wording import SYMBOLS, moment, place_of, result_of, visible
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$]|^[-+=]|^\d+[.)](?= |$)")
+# GitHub makes links, mentions and emoji of these even when they are escaped.
+_LINKED = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=/|[\w+-]+:)|(?<=www)(?=\.)", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+
+
+def text(words: str) -> str:
+    line = _LINKED.sub(_WORD_JOINER, " ".join(visible(words).split()))
+    return _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", line)
+
+
+def bullets(title: str, sentences: Iterable[str]) -> str:
+    items = "\n".join(f"- {text(sentence)}" for sentence in sentences)
+    return f"**{title}**\n\n{items}" if items else ""
+
+
+def table(found: Table | None, *, titled: bool = True) -> str:
+    if found is None:
+        return ""
+    rule = ["---" if place < found.words else "---:" for place in range(len(found.headings))]
+    rows = [map(text, found.headings), rule, *(map(text, row) for row in found.rows)]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return document(f"**{text(found.title)}**" * titled, grid, text(found.note)).rstrip()
+
+
+def document(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def opening(dossier: Dossier) -> list[str]:
+    """The verdict, what blocks it and what it does not cover."""
+    verdict = dossier.verdict
+    blocking = (
+        f"{check.check} ({'; '.join(filter(None, [check.status, place_of(check)]))}): "
+        f"{check.message}"
+        for check in dossier.verdict.checks
+        if check.blocks
+    )
+    return [
+        text(standing.headline(dossier)),
+        bullets("What blocks it", blocking),
+        bullets("Likely cause", verdict.likely_causes),
+        bullets("Before it can be promoted", dossier.obstacles if verdict.passed else ()),
+        bullets("Take note", standing.cautions(dossier)),
+    ]
+
+
+def closing(dossier: Dossier) -> str:
+    return (
+        f"Model `{dossier.digest[:12]}`, policy `{dossier.verdict.policy_digest[:12]}`. "
+        f"Made by pgsgate {__version__} at {moment(dossier.made)}."
+    )
+
+
+def render_summary(dossier: Dossier) -> str:
+    status, facts = dossier.verdict.status, standing.facts(dossier)
+    production = [standing.against_production(dossier), *standing.people_affected(dossier)]
+    checks = tabulate("Checks", map(_check_row, dossier.verdict.checks), 5)
+    return document(
+        "<!-- pgsgate summary -->",
+        f"## {SYMBOLS[status]} {status.upper()}: {text(dossier.reference)}",
+        *opening(dossier),
+        " · ".join(f"**{name}:** {text(fact)}" for name, fact in facts.items()),
+        table(tables.at_a_glance(dossier), titled=False),
+        f"**Against production.** {text(' '.join(production))}",
+        *map(table, records.changes(dossier)[:1]),
+        table(records.signatures(dossier)),
+        f"<details><summary>Every check ({len(dossier.verdict.checks)})</summary>",
+        table(checks, titled=False),
+        "</details>",
+        closing(dossier),
+    )
+
+
+def _check_row(check: CheckResult) -> dict[str, str]:
+    return {
+        "Result": f"{SYMBOLS['waived' if check.waived else check.status]} {result_of(check)}",
+        "Check": check.check,
+        "Where": place_of(check),
+        "Found": check.message,
+        "Threshold": check.threshold,
+    }

@@ -1,0 +1,52 @@
+"""The reviewer's page: one HTML file, with no script and nothing to fetch."""
+
+import base64
+from collections.abc import Iterable
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from pgsgate import __version__
+from pgsgate.core.verdict import CheckResult
+from pgsgate.report import charts, forests, over_time, records, standing, tables, wording
+from pgsgate.report.dossier import Dossier
+from pgsgate.report.drawing import Chart, svg
+
+
+def render_page(dossier: Dossier) -> str:
+    return template().render(dossier=dossier, checks=_by_cohort_and_group(dossier.verdict.checks))
+
+
+@cache
+def template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pgsgate.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    modules = (charts, forests, over_time, records, standing, tables, wording)
+    environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
+    environment.globals |= {"version": __version__, "image": _image}
+    return environment.get_template("page.html")
+
+
+def _visible(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return wording.visible(str(value)) if is_text else value
+
+
+def _image(chart: Chart) -> str:
+    """As an image, an SVG can neither run a script nor restyle the page."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg(chart)).decode()}"
+
+
+def _by_cohort_and_group(checks: Iterable[CheckResult]) -> dict[str, dict[str, list[CheckResult]]]:
+    """The policy's own demands come first, then each cohort's checks, then its groups'."""
+    found: dict[str, dict[str, list[CheckResult]]] = {}
+    for check in sorted(checks, key=lambda check: (bool(check.cohort), bool(check.group))):
+        found.setdefault(check.cohort or "", {}).setdefault(check.group or "", []).append(check)
+    return found

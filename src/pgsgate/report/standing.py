@@ -1,0 +1,135 @@
+"""The sentences that lead every report: where the version stands, and what to know first."""
+
+from collections.abc import Iterator
+
+from pgsgate.core.populations import UNLABELLED, named
+from pgsgate.report.dossier import Dossier, Study
+from pgsgate.report.wording import share_of
+
+
+def headline(dossier: Dossier) -> str:
+    verdict = dossier.verdict
+    if not dossier.evidence:
+        return "It has not been validated, so it may not be released."
+    if not verdict.passed:
+        checks = ", ".join(dict.fromkeys(check.check for check in verdict.blocking))
+        if dossier.in_production:
+            return f"It is in production, and would be blocked today by: {checks}."
+        if verdict.status == "fail":
+            return f"It may not be released. Blocked by: {checks}."
+        return f"The evidence cannot settle it, so it may not be released. Blocked by: {checks}."
+    passed = "It passes the gate" + (", with a waiver" if _waived(dossier) else "")
+    if dossier.in_production:
+        return f"{passed}, and is in production."
+    if dossier.decisions is None:
+        return f"{passed} in this cohort."
+    if any(not rejection.lapsed for rejection in dossier.decisions.rejections):
+        return f"{passed}, but a reviewer has rejected it."
+    if dossier.obstacles:
+        return f"{passed}, and awaits sign-off."
+    return f"{passed}, is approved, and may be promoted."
+
+
+def intended_use(dossier: Dossier) -> str:
+    spec = dossier.spec
+    if spec.use == "ranking":
+        return "Ranking people only; never an absolute risk"
+    if spec.trait_type == "quantitative" or not all(study.binary for study in dossier.studies):
+        return "Predicting the trait"
+    return "Absolute and relative risk" if spec.gives_risks else "Relative risk"
+
+
+def facts(dossier: Dossier) -> dict[str, str]:
+    spec = dossier.spec
+    claims = (
+        f"{'AUROC' if claim.metric == 'auroc' else 'r'} {claim.value:g}"
+        + (f" in {claim.population}" if claim.population else "")
+        for claim in spec.claims
+    )
+    cohorts = dict.fromkeys(found.cohort.name for found in dossier.evidence)
+    return {
+        "Trait": spec.trait or "Not stated",
+        "Intended use": intended_use(dossier),
+        "Meant for": ", ".join(spec.populations) or "Every ancestry",
+        "Model": f"{dossier.variants:,} variants" + (f" on {spec.build}" if spec.build else ""),
+        "Author's claim": "; ".join(claims) or "None",
+        "Tested in": ", ".join(cohorts) or "No cohort",
+    }
+
+
+def cautions(dossier: Dossier) -> Iterator[str]:
+    """What a pass does not cover, and anything that a reviewer could otherwise overlook."""
+    verdict, spec = dossier.verdict, dossier.spec
+    if dossier.decisions is None:
+        yield "Made in an enclave from this cohort alone. The registry may hold other evidence."
+    if waived := _waived(dossier):
+        yield f"Not met, and waived by a reviewer: {', '.join(waived)}."
+    if spec.waived:
+        yield f"Faults in the weight file that its author waived: {', '.join(spec.waived)}."
+    if dossier.withdrawn:
+        yield f"Validations withdrawn, and not counted here: {len(dossier.withdrawn)}."
+    if verdict.passed and verdict.not_validated:
+        yield f"Not validated in: {', '.join(verdict.not_validated)}."
+    for study in dossier.studies:
+        yield from (f"{study.title}: {note}" for note in study.evidence.cohort.notes)
+    binary = any(study.binary for study in dossier.studies)
+    if binary and spec.gives_risks and not verdict.risk_level_validated:
+        yield (
+            "The level of its absolute risks is unvalidated: observed over expected has not "
+            "passed in a cohort that stands for the people who will get the results."
+        )
+
+
+def against_production(dossier: Dossier) -> str:
+    if dossier.in_production:
+        return "This is the version in production."
+    if dossier.production is None:
+        return "Nothing is in production, so nobody's result would change."
+    if dossier.production_digest == dossier.digest:
+        return f"It has the same content as {dossier.production}, which is in production."
+    return f"It would replace {dossier.production}."
+
+
+def compared(dossier: Dossier) -> list[Study]:
+    """The validations that were made against what is in production now."""
+    current = dossier.production_digest
+    if current in (None, dossier.digest):
+        return []
+    return [study for study in dossier.studies if study.evidence.incumbent_digest == current]
+
+
+def people_affected(dossier: Dossier) -> Iterator[str]:
+    studies = compared(dossier)
+    if not studies and dossier.production_digest not in (None, dossier.digest):
+        yield "No validation has compared the two yet."
+    for study in studies:
+        if changes := study.evidence.changes:
+            moved = f"In {study.title}, {share_of(changes.quintile, changes.people)}"
+            if changes.results_compared:
+                changed = share_of(changes.result, changes.people)
+                yield f"{moved} would change quintile, and {changed} would change result."
+            else:
+                yield f"{moved} would change quintile."
+
+
+def not_validated(dossier: Dossier) -> dict[str, str]:
+    """Each group that the verdict leaves out, and why."""
+    return {group: _why_not(dossier, group) for group in dossier.verdict.not_validated}
+
+
+def _why_not(dossier: Dossier, group: str) -> str:
+    if group == UNLABELLED:
+        return "People with no ancestry label may be of any ancestry."
+    own = [check for check in dossier.verdict.checks if named(check.group or "", (group,))]
+    unmet = (f"{c.check}: {c.message}" for c in own if c.status in ("fail", "inconclusive"))
+    if reasons := " ".join(dict.fromkeys(unmet)):
+        return reasons
+    if own:
+        return "Its own checks pass, but its cohort's evidence does not support a release."
+    if any(named(group, tuple(study.groups)) for study in dossier.studies):
+        return "The model is not meant for this group, so it is reported and not judged."
+    return "No cohort has this group."
+
+
+def _waived(dossier: Dossier) -> list[str]:
+    return list(dict.fromkeys(check.check for check in dossier.verdict.checks if check.waived))

@@ -1,0 +1,78 @@
+"""Numbers and names as every report words them."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pgsgate.core.performance import Count, Estimate
+    from pgsgate.core.verdict import CheckResult
+
+WITHHELD = "withheld"
+SYMBOLS = {"pass": "✓", "fail": "✗", "inconclusive": "?", "not assessable": "–", "waived": "!"}
+QUESTIONS = {
+    "artifact": "Is the weight file well formed?",
+    "coverage": "Was enough of the model scored?",
+    "frequencies": "Are the effect alleles the right ones?",
+    "ancestry": "Is ancestry kept from passing for signal?",
+    "independence": "Is the cohort new to the model?",
+    "size": "Are there enough people to tell?",
+    "discrimination": "Does the score track the outcome?",
+    "claim": "Is it about as good as claimed?",
+    "calibration-slope": "Are predictions spread as widely as outcomes?",
+    "quintiles": "Is the risk right in each fifth?",
+    "observed-expected": "Is the overall level of risk right?",
+    "parts": "Does any part of the score pull the wrong way?",
+    "incumbent": "Is it about as good as production?",
+    "evidence": "Is there all the evidence that the policy needs?",
+}
+REFERENCES = {"middle": "40th to 60th percentiles", "bottom": "bottom 5%"}
+
+# Control codes, marks that reorder text, and what XML and UTF-8 cannot hold.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def shown(found: Estimate | None, form: str = ".3f") -> str:
+    if found is None:
+        return ""
+    value, low, high = (number(x, form) for x in (found.value, found.low, found.high))
+    return f"{value} ({low} to {high})"
+
+
+def number(value: float | None, form: str = ".4f") -> str:
+    if value is None:
+        return ""
+    return format(value, form if abs(value) < 1e6 else ".2g").removesuffix(".")
+
+
+def count(people: Count, at_least: bool | None = None) -> str:
+    return WITHHELD if people is None else f"{'≥ ' if at_least else ''}{people:,}"
+
+
+def share_of(part: Count, whole: Count) -> str:
+    if part is None or not whole:
+        return "a withheld number of people"
+    return f"{part:,} of {whole:,} people ({part / whole:.1%})"
+
+
+def result_of(check: CheckResult) -> str:
+    if check.waived:
+        return f"{check.status}, waived"
+    if check.status == "inconclusive" and not check.blocks:
+        return "inconclusive, not blocking"
+    return check.status
+
+
+def place_of(check: CheckResult) -> str:
+    return ", ".join(filter(None, [check.cohort, check.group]))
+
+
+def moment(iso: str) -> str:
+    return f"{iso[:10]} {iso[11:16]} UTC"

@@ -1,0 +1,105 @@
+"""Gather what a report is drawn from."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from pgsgate.core.changes import VersionChanges
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.verdict import Verdict
+from pgsgate.gate.policy import Policy
+from pgsgate.registry.bundle import EvidenceBundle, ModelBundle
+from pgsgate.registry.compare import compare_settings, compare_weights
+from pgsgate.registry.model_files import Version
+from pgsgate.registry.review import Review
+from pgsgate.registry.versions import Registry
+from pgsgate.report.dossier import Dossier
+
+
+def changes_from(incumbent: Version | None, version: Version) -> VersionChanges | None:
+    if incumbent is None:
+        return None
+    old, new = incumbent.model, version.model
+    return VersionChanges(
+        old=str(incumbent),
+        new=str(version),
+        same_content=incumbent.digest == version.digest,
+        weights=tuple(
+            compare_weights(name, old.weights.get(name), new.weights.get(name))
+            for name in {**old.weights, **new.weights}
+        ),
+        settings=compare_settings(old.spec, new.spec),
+        tables=(),
+        metrics=(),
+    )
+
+
+def incumbent_of(registry: Registry, version: Version) -> Version | None:
+    return None if version.in_production else registry.production(version.name)
+
+
+def from_review(version: Version, review: Review, changes: VersionChanges | None) -> Dossier:
+    number = review.model.production
+    production = f"{version.name}/{number}" if number else None
+    gate = review.gate_obstacles()
+    obstacles = () if review.in_production else review.obstacles()
+    return replace(
+        _dossier(version, review.policy, review.verdict),
+        recorded=review.recorded,
+        withdrawn=frozenset(review.withdrawn),
+        production=production,
+        production_digest=review.model.digest(number),
+        # Production can move while a cohort is being scored.
+        changes=changes if changes and changes.old == production else None,
+        decisions=review.decisions,
+        obstacles=tuple(obstacle for obstacle in obstacles if obstacle not in gate),
+    )
+
+
+def record_with_page(
+    registry: Registry,
+    version: Version,
+    evidence: Evidence,
+    verdict: Verdict,
+    changes: VersionChanges | None,
+    bundle: EvidenceBundle | None = None,
+) -> tuple[Dossier, str]:
+    """Record evidence, with the page of where the version then stands. Returns that page."""
+    from pgsgate.report.page import render_page
+
+    digest = (bundle and bundle.act.evidence_digest) or evidence.content_digest()
+    page = None
+    try:
+        before = registry.standing(version)
+        after = replace(before, recorded={**before.recorded, digest: evidence})
+        dossier = from_review(version, after, changes)
+        page = render_page(dossier)
+    finally:  # a failed validation must count, whatever becomes of its page
+        registry.record_evidence(version, evidence, verdict, page, bundle=bundle)
+    now = replace(from_review(version, registry.standing(version), changes), made=dossier.made)
+    # They differ only if somebody else has written meanwhile.
+    return (dossier, page) if now == dossier else (now, render_page(now))
+
+
+def from_bundle(
+    bundle: ModelBundle, evidence: Evidence, verdict: Verdict, changes: VersionChanges | None
+) -> Dossier:
+    production = bundle.version if bundle.version.in_production else bundle.incumbent
+    return replace(
+        _dossier(bundle.version, bundle.policy, verdict),
+        recorded={evidence.content_digest(): evidence},
+        production=str(production) if production else None,
+        production_digest=production.digest if production else None,
+        changes=changes,
+    )
+
+
+def _dossier(version: Version, policy: Policy, verdict: Verdict) -> Dossier:
+    return Dossier(
+        reference=str(version),
+        digest=version.digest,
+        spec=version.model.spec,
+        variants=max(map(len, version.model.weights.values())),
+        policy=policy,
+        verdict=verdict,
+        made=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    )
