@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pgsgate.cli.frame import PATH, comma_separated, command, finish, threads_option
+from pgsgate.cli.prospective import render_over_time
+from pgsgate.cli.risk_options import heritability_options
 
 if TYPE_CHECKING:
     from pgsgate.workflows.evaluate import Evaluated
@@ -52,6 +54,23 @@ def _columns(name: str, help: str) -> Any:
 )
 @click.option("--age", metavar="COL", default="age", show_default=True, help="For --by decade.")
 @click.option("--id", metavar="COL", help="IDs, which must not repeat. Default: by a usual name.")
+@click.option(
+    "--entry", metavar="COL", help="Age at entry. The outcome is then 0, 1, or 2 for death."
+)
+@click.option("--exit", metavar="COL", help="Age at onset, death or censoring.")
+@click.option("--birth", metavar="COL", help="Date of birth, if --entry and --exit are dates.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2020.")
+@click.option("--death", metavar="COL", help="1 for a death at exit, if the outcome has no 2.")
+@click.option("--prevalent", metavar="COL", help="1 for someone who had the disease at entry.")
+@click.option("--weight", metavar="COL", help="Sampling weights, for a nested case-control study.")
+@click.option("--years", type=float, help="The horizon of --risk, from entry.")
+@_columns("--interactions", "Covariates to test against the score, beside age and sex.")
+@click.option(
+    "--compare-risk", metavar="COL", help="The incumbent's risks, for NRI and net benefit."
+)
+@_columns("--thresholds", "The risks at which something is done, such as 0.05,0.2.")
+@_columns("--treatment-rr", "A treatment's relative risk: one, or one for each quintile.")
+@heritability_options
 @threads_option
 def evaluate(table: Path, **options: Any) -> None:
     """Measure how well a score, made anywhere, predicts an outcome.
@@ -69,6 +88,7 @@ def _render(result: Evaluated) -> None:
     from pgsgate.cli.performance import render_evaluation, render_flow, render_meta
 
     render_evaluation(result.evaluation, other=result.compared_with or "")
+    render_over_time(result)
     for name, pooled in result.meta_analysis.items():
         render_meta(pooled, f"Pooled over {name}")
     if len(result.flow) > 1:

@@ -56,7 +56,7 @@ class ModelSpec(Record):
 
     @property
     def gives_risks(self) -> bool:
-        """Whether it has an intercept of its own. Bare weights do not."""
+        """Whether a recalibration gives it an intercept. Bare weights have none."""
         return self.use == "risk" and all(c.recalibration for c in self.components)
 
     def component_for(self, population: str | None) -> Component:

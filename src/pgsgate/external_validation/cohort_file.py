@@ -1,6 +1,7 @@
 """The cohort file: where a cohort's genotypes and phenotypes are, and what their columns mean."""
 
 import glob
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -86,6 +87,53 @@ class CodeTable(Record):
     id: Text | None = None
     code: Text | None = None  # None: a usual name
     system: Annotated[Literal["icd10", "icd9"], ANY_CASE] = "icd10"
+    date: Text | None = None  # for follow-up
+
+
+class FollowUpSettings(Record):
+    """Columns of ages, or of dates with `birth`; or, with `end`, UK Biobank's own dates."""
+
+    entry: Text | None = None
+    exit: Text | None = None
+    birth: Text | None = None
+    death: Text | None = None  # 1 for someone who died at exit, unless the outcome's 2 says so
+    prevalent: Text | None = None  # 1 for someone who had the disease at entry
+    end: date | None = None  # the last day for which records are complete
+    date_order: Annotated[Literal["dmy", "mdy"] | None, ANY_CASE] = None
+    weight: Text | None = None  # the inverse of the chance of being sampled
+    years: float | None = Field(default=None, gt=0)  # the horizon
+    interactions: Texts = ()  # covariates to test against the score, beside age and sex
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.columns_of_time if self.end else not (self.entry and self.exit):
+            raise ValueError("give entry and exit, or else only end, for UK Biobank's dates")
+        if self.entry and self.entry == self.exit:
+            raise ValueError("entry and exit must be different columns")
+        return self
+
+    @property
+    def columns_of_time(self) -> list[str]:
+        return [*filter(None, (self.entry, self.exit, self.birth, self.death, self.prevalent))]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.columns_of_time, *filter(None, [self.weight])]
+
+
+Fractions = Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], BeforeValidator(one_or_many)]
+
+
+class DecisionSettings(Record):
+    thresholds: Fractions = ()  # the risks at which something is done
+    treatment_rr: Fractions = ()  # a treatment's relative risk: one, or one for each quintile
+
+    @field_validator("treatment_rr")
+    @classmethod
+    def _by_quintile(cls, given: tuple[float, ...]) -> tuple[float, ...]:
+        if len(given) not in (0, 1, 5):
+            raise ValueError("give one relative risk, or one for each quintile of the score")
+        return given
 
 
 class PhenotypeSettings(Record):
@@ -107,6 +155,7 @@ class PhenotypeSettings(Record):
     missing: Texts | None = None  # no value, in every column; [] says that -9 is real
     tables: tuple[FurtherTable, ...] = ()
     codes: tuple[CodeTable, ...] = ()
+    follow_up: FollowUpSettings | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -123,6 +172,10 @@ class PhenotypeSettings(Record):
                 raise ValueError(f"{key} needs {needed}")
         if self.trait_type == "quantitative" and (self.outcome_coding or self.definition):
             raise ValueError("a quantitative trait has no outcome_coding and no definition")
+        if (followed := self.follow_up) and not (self.definition if followed.end else self.outcome):
+            raise ValueError("follow_up needs outcome with entry and exit, or definition with end")
+        if followed and self.trait_type == "quantitative":
+            raise ValueError("a quantitative trait has no follow_up")
         named = [column.lower() for column in self.columns]
         named += {"sample_id", (self.id or "sample_id").lower()}
         if twice := next((name for name in named if named.count(name) > 1), None):
@@ -172,6 +225,7 @@ class CohortFile(Record):
     genotypes: GenotypeSettings
     phenotypes: PhenotypeSettings | None = None
     people: Selection = Selection()
+    decisions: DecisionSettings = DecisionSettings()
     _path: Path | None = PrivateAttr(default=None)
 
     @model_validator(mode="before")
@@ -180,14 +234,20 @@ class CohortFile(Record):
         """In TOML a key typed at the end of the file belongs to the last section."""
         if not isinstance(document, dict):
             return document
-        for section in ("phenotypes", "people"):
-            inner = document.get(section)
+        sections = [document.get(name) for name in ("phenotypes", "people", "decisions")]
+        if isinstance(sections[0], dict):
+            sections.append(sections[0].get("follow_up"))
+        for inner in sections:
             for key in ("single_ancestry", "target_population", "prevalence"):
                 if isinstance(inner, dict) and key in inner:
                     if key in document:
                         raise ValueError(f"{key} is given twice")
                     document[key] = inner.pop(key)
         return document
+
+    @property
+    def follow_up(self) -> FollowUpSettings | None:
+        return self.phenotypes.follow_up if self.phenotypes else None
 
     @property
     def path(self) -> Path | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,7 @@ def evaluate_scores(
     order = np.argsort(sample.score)
     sample = sample.take(order)
 
-    if not isinstance(by, Mapping):
-        by = {name: _groups(people, name) for name in by}
-    strata = {name: _strata(name, groups, order) for name, groups in by.items()}
+    strata = strata_rows(people, by, order)
     performance = binary_performance if trait_type == "binary" else quantitative_performance
 
     def whole() -> Performance:
@@ -82,10 +81,7 @@ def evaluate_scores(
 
     jobs: list[Callable[[], Performance]] = [whole, *([without_pcs] if pcs else [])]
     jobs += [partial(stratum, rows) for groups in strata.values() for rows in groups.values()]
-    threads = min(thread_count(threads), _MOST_THREADS if len(people) >= _WORTH_THREADS else 1)
-    # BLAS's own threads gain nothing on such thin matrices, and would spin on our cores.
-    with _blas().limit(limits=1, user_api="blas"), start_workers(None, threads=threads) as run:
-        found = iter(list(run(lambda _, job: job(), jobs)))
+    found = iter(run_jobs(jobs, len(people), threads))
     overall = next(found)
     own = {"calibration": overall.calibration}  # Adjusting a score changes nobody's own risk.
     values = 1 + np.count_nonzero(sample.score[1:] != sample.score[:-1])
@@ -98,6 +94,21 @@ def evaluate_scores(
         pc_adjusted=next(found).model_copy(update=own) if pcs else None,
         strata={name: {label: next(found) for label in groups} for name, groups in strata.items()},
     )
+
+
+def run_jobs(jobs: Sequence[Callable[[], Any]], people: int, threads: int | None) -> list[Any]:
+    threads = min(thread_count(threads), _MOST_THREADS if people >= _WORTH_THREADS else 1)
+    # BLAS's own threads gain nothing on such thin matrices, and would spin on our cores.
+    with _blas().limit(limits=1, user_api="blas"), start_workers(None, threads=threads) as run:
+        return list(run(lambda _, job: job(), jobs))
+
+
+def strata_rows(
+    people: pd.DataFrame, by: Sequence[str] | Mapping[str, pd.Categorical], order: np.ndarray
+) -> dict[str, dict[str, np.ndarray]]:
+    if not isinstance(by, Mapping):
+        by = {name: _groups(people, name) for name in by}
+    return {name: _strata(name, groups, order) for name, groups in by.items()}
 
 
 def _sample(

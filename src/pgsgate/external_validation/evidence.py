@@ -13,6 +13,7 @@ from pgsgate.core.populations import named
 from pgsgate.external_validation.evaluation import evaluate_scores
 from pgsgate.external_validation.model_scores import Scored, ancestry_codes
 from pgsgate.external_validation.open_cohort import Cohort
+from pgsgate.external_validation.over_time import over_time
 from pgsgate.external_validation.parts import part_effects
 from pgsgate.external_validation.people import People
 from pgsgate.external_validation.suppression import suppress, suppress_count, suppress_flow
@@ -59,19 +60,21 @@ def gather_evidence(
         )
     ancestry = _ancestry(people)
     strata = {"ancestry": "ancestry"} | ({} if gate_only else {"sex": "sex", "decade": "age"})
+    by = [name for name, column in strata.items() if column in table]
     evaluation = evaluate_scores(
         table,
         scored.score,
         trait_type=people.trait_type,
         covariates=people.covariates,
         pcs=() if gate_only and ancestry != "pcs" else people.pcs,
-        by=[name for name, column in strata.items() if column in table],
+        by=by,
         slope=scored.slope,
         risk=scored.risk,
         other=incumbent.score if incumbent else None,
         prevalence=people.prevalence,
         threads=threads,
     )
+    released = suppress(evaluation)
     frequencies = {n: s.frequencies for n, s in scored.by_component.items() if s.frequencies}
     blended = len(table) >= _FEWEST_TO_BLEND
     if not blended:  # A variant without calls is a few people's missing call.
@@ -95,9 +98,12 @@ def gather_evidence(
         ),
         coverage=coverage,
         frequencies=frequencies if blended else {},
-        evaluation=suppress(evaluation),
+        evaluation=released,
         parts=_parts(people, scored),
         changes=_changes(scored, incumbent) if incumbent and not gate_only else None,
+        **over_time(
+            cohort, scored, incumbent, released, by=by, gate_only=gate_only, threads=threads
+        ),
     )
 
 

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.model import Component, PgsModel
+from pgsgate.external_validation.cohort_time import USUAL_YEARS, Times
+from pgsgate.external_validation.follow_up import ENTRY
 from pgsgate.external_validation.open_cohort import Cohort
-from pgsgate.risk import recalibration
+from pgsgate.risk import dosages, recalibration
+from pgsgate.risk.carried import Carried
 from pgsgate.scoring.cohort import ModelScores, score_cohort
 from pgsgate.scoring.plan import Progress
 from pgsgate.training.axes import pcs_on_model_axes
@@ -31,6 +34,7 @@ class Scored:
     pcs: np.ndarray | None  # on the model's own axes
     served: list[tuple[Component, np.ndarray]]  # each component in use, and a mask of its people
     by_component: dict[str, ModelScores]
+    years: float | None = None  # the horizon, in a cohort with follow-up
 
     def _combined(self, values: Callable[[Component], np.ndarray | float]) -> np.ndarray:
         if len(self.served) == 1:
@@ -74,7 +78,25 @@ class Scored:
     @property
     def risk(self) -> np.ndarray | None:
         """Under the model's own intercept, if it has one and the cohort has what it needs."""
+        if self.years or self.model.spec.hazard:  # One of the two is then about new cases.
+            return None
         return self._individual(recalibration.own_risk, own_age=True)
+
+    def risk_ahead(self, factors: pd.DataFrame) -> np.ndarray | None:
+        """Of onset within `years` of entry, if the model carries rates and has what it needs."""
+        carried = Carried.by(self.model)
+        if carried is None or self.years is None or carried.lacks(self.people, self.pcs):
+            return None
+        scored = {
+            name: dosages.Scored(
+                s.score, np.asarray(s.missing_share), np.asarray(s.missing_variance)
+            )
+            for name, s in self.by_component.items()
+        }
+        served = {component.name: who for component, who in self.served}
+        entry = self.people[ENTRY].to_numpy()
+        risk = carried.risks(served, scored, self.people, self.pcs, factors, entry, self.years)
+        return None if np.isnan(risk).any() else risk
 
     @property
     def increased(self) -> np.ndarray | None:
@@ -92,6 +114,7 @@ def score_models(
 ) -> tuple[Cohort, Scored, Scored | None]:
     """Score both in one pass, on the people to whom `model` applies."""
     cohort = cohort.without(_of_other_sex(model, cohort.people.table), "Not of the model's sex")
+    cohort, years = _within_rates(model, cohort)
     pcs = _pcs(model, cohort, compute)
     if pcs is not None:
         unplaced = np.isnan(pcs).any(axis=1)
@@ -110,6 +133,11 @@ def score_models(
             palindromic=settings.palindromic,
             people=people.index,
             parts=len(served[0]),
+            missingness=any(each.spec.hazard for each in models),
+            # A model's own risks need the score on its scale, as `predict` keeps it.
+            absent="missing"
+            if any(m.spec.hazard or m.spec.gives_risks for m in models)
+            else "skip",
             threads=compute.threads,
             scheduler=compute.scheduler,
             progress=compute.progress,
@@ -119,7 +147,7 @@ def score_models(
     def scored(
         each: PgsModel, used: Sequence[tuple[Component, np.ndarray]], pcs: np.ndarray | None
     ) -> Scored:
-        return Scored(each, people, pcs, list(used), {c.name: next(scores) for c, _ in used})
+        return Scored(each, people, pcs, list(used), {c.name: next(scores) for c, _ in used}, years)
 
     candidate = scored(model, served[0], pcs)
     rival = scored(incumbent, served[1], _pcs(incumbent, cohort, compute)) if incumbent else None
@@ -140,6 +168,23 @@ def _of_other_sex(model: PgsModel, people: pd.DataFrame) -> np.ndarray:
     if fitted is None or fitted.only_sex is None or "sex" not in people:
         return np.zeros(len(people), bool)
     return (people["sex"] != recalibration.SEX_CODES[fitted.only_sex]).to_numpy()
+
+
+def _within_rates(model: PgsModel, cohort: Cohort) -> tuple[Cohort, float | None]:
+    """The people of whom the model's rates can speak, and the horizon if there is follow-up."""
+    carried, stated, years = Carried.by(model), cohort.file.follow_up, None
+    if carried and "sex" in cohort.people.table:
+        cohort = cohort.without(carried.sex_rows(cohort.people.table) < 0, "Not of the model's sex")
+    if stated:
+        people = cohort.people.table
+        times = Times.of(people, cohort.people.prevalence)
+        years = times.horizon(stated.years, carried.hazard.years if carried else USUAL_YEARS)
+        if carried:
+            reached = carried.rates.reaches(
+                carried.sex_rows(people), times.entry, times.entry + years
+            )
+            cohort = cohort.without(~reached, "Outside the ages of the model's rates")
+    return cohort, years
 
 
 def _pcs(model: PgsModel, cohort: Cohort, compute: Compute) -> np.ndarray | None:

@@ -12,7 +12,9 @@ from pgsgate.core.flow import FlowStep
 from pgsgate.core.model import TraitType
 from pgsgate.core.populations import UNLABELLED
 from pgsgate.external_validation.cohort_file import CohortFile
+from pgsgate.external_validation.cohort_time import weighted_prevalence
 from pgsgate.external_validation.definition import Expectations, read_definition
+from pgsgate.external_validation.follow_up import COLUMNS as FOLLOW_UP
 from pgsgate.external_validation.people_flow import Flow
 from pgsgate.external_validation.phenotype_check import check_phenotype
 from pgsgate.external_validation.phenotype_columns import Phenotypes
@@ -86,16 +88,18 @@ def load_people(
         _check_ancestry(cohort, list(ancestry.categories), need_outcome)
         table["ancestry"] = ancestry.categories.array.take(ancestry.codes)
     correlates = [values[rows[flow.kept]] for values in found.correlates]
-    checked = _phenotype_check(cohort, table, correlates) if need_outcome else []
+    checked = (
+        _phenotype_check(cohort, table, correlates) if need_outcome and not cohort.follow_up else []
+    )
 
     sets = [flow.kept, has_genotypes & allowed, has_row & allowed, has_genotypes, has_row]
     digests = subset_fingerprints(everyone, sets)
     return People(
         table=table,
         pcs=found.pcs,
-        covariates=tuple(name for name in varying if name != "outcome"),
+        covariates=tuple(name for name in varying if name not in ("outcome", *FOLLOW_UP)),
         trait_type=found.trait_type,
-        prevalence=cohort.prevalence,
+        prevalence=weighted_prevalence(table, cohort.prevalence),
         pc_axes=cohort.phenotypes.pc_axes if cohort.phenotypes else None,
         single_ancestry=cohort.single_ancestry or found.single_ancestry,
         flow=tuple(flow.steps),

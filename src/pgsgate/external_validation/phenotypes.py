@@ -7,8 +7,10 @@ from pgsgate.external_validation.cohort_file import PhenotypeSettings
 from pgsgate.external_validation.definition import Definition, read_definition
 from pgsgate.external_validation.definition_criteria import locate
 from pgsgate.external_validation.definition_outcome import Outcome
+from pgsgate.external_validation.follow_up import ENTRY, WEIGHT, read_follow_up, read_weights
 from pgsgate.external_validation.phenotype_columns import Phenotypes, add_named, measure_in
 from pgsgate.external_validation.phenotype_tables import CODE_NAMES, Tables
+from pgsgate.external_validation.ukb_follow_up import DatedOutcome
 from pgsgate.external_validation.ukb_people import StandardFields, is_uk_biobank
 from pgsgate.formats.tables import find_column
 
@@ -19,7 +21,8 @@ def read_phenotypes(
     """Each table is read once, and only in the columns that are needed."""
     tables = Tables(stated)
     definition = read_definition(stated.definition) if stated.definition else None
-    standard, outcome, correlates = None, None, []
+    standard, outcome, dated, correlates = None, None, None, []
+    timed = stated.follow_up if need_outcome else None
     if definition:
         if uk_biobank := is_uk_biobank(tables):
             skipped = {*stated.skip_filters, *definition.skip_filters}
@@ -28,24 +31,37 @@ def read_phenotypes(
             stated = _for_another_biobank(stated, tables)
         if need_outcome:
             outcome = Outcome(definition, tables, stated.codes, uk_biobank=uk_biobank)
+        if timed:
+            dated = DatedOutcome(definition, tables, stated.codes, timed)
         if need_correlates:
             correlates = [locate(tables, c)[0] for c in definition.expect.correlates]
     named = {n: tables.column(n) for n in stated.columns if need_outcome or n != stated.outcome}
 
-    columns = [*named.values(), *correlates]
-    columns += [column for part in (standard, outcome) if part for column in part.columns]
-    tables.read(columns, outcome.coded if outcome else ())
+    columns = [*named.values(), *correlates, *map(tables.column, timed.columns if timed else ())]
+    columns += [column for part in (standard, outcome, dated) if part for column in part.columns]
+    tables.read(columns, [group for part in (outcome, dated) if part for group in part.coded])
 
     found = Phenotypes(tables.ids)
     if standard:
         standard.apply(found)
     for name, column in named.items():
-        add_named(found, stated, name, column)
+        if not (timed and name == stated.outcome):
+            add_named(found, stated, name, column)
     found.pcs = stated.pcs or found.pcs
     if definition:
         _keep_one_sex(found, definition, stated)
     if outcome:
         outcome.apply(found)
+    if timed:
+        if dated:
+            followed = dated.follow_up(found.numbers["outcome"])
+        else:
+            coding, name = stated.outcome_coding, str(stated.outcome)
+            followed = read_follow_up(timed, tables.column, name, coding, stated.missing)
+        found.numbers = {"age": followed.numbers[ENTRY]} | found.numbers | followed.numbers
+        found.exclusions += followed.exclusions
+        if timed.weight:
+            found.numbers[WEIGHT] = read_weights(tables.column(timed.weight))
     found.correlates = [measure_in(column, stated.missing) for column in correlates]
     return found
 

@@ -20,9 +20,11 @@ from pgsgate.external_validation.cohort_codings import (
     read_outcome,
     read_sex,
 )
-from pgsgate.external_validation.cohort_file import OutcomeCoding
+from pgsgate.external_validation.cohort_file import FollowUpSettings, OutcomeCoding
 from pgsgate.external_validation.evaluation import MAX_STRATA, decades
+from pgsgate.external_validation.follow_up import WEIGHT, FollowUp, read_follow_up, read_weights
 from pgsgate.external_validation.people_flow import Flow
+from pgsgate.external_validation.phenotype_tables import Column, Source
 from pgsgate.formats.tables import (
     ID_NAMES,
     Table,
@@ -48,6 +50,13 @@ class Columns:
     by: Sequence[str] = ()
     age: str = "age"
     id: str | None = None
+    compare_risk: str | None = None
+    follow_up: FollowUpSettings | None = None
+
+    @property
+    def predictions(self) -> list[str]:
+        named = (self.score, self.compare, self.risk, self.compare_risk)
+        return [*dict.fromkeys(filter(None, named))]
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,7 @@ class ScoreTable:
     score: np.ndarray
     risk: np.ndarray | None
     other: np.ndarray | None
+    other_risk: np.ndarray | None
     flow: tuple[FlowStep, ...]
 
 
@@ -72,11 +82,15 @@ def read_score_table(
     """Someone who lacks a number that is needed is left out of every figure, and counted."""
     table = _read(path, columns)
     with _in_terms_of_options():
-        outcome, trait_type = read_outcome(
-            table, columns.outcome, coding=coding, trait_type=trait_type, missing=missing
-        )
-        predictions = dict.fromkeys(filter(None, (columns.score, columns.compare, columns.risk)))
-        numbers = {name: read_measure(table, name, missing=missing) for name in predictions}
+        if columns.follow_up:
+            followed = _follow_up(table, columns.follow_up, columns.outcome, coding, missing)
+            outcome, trait_type = followed.numbers["outcome"], "binary"
+        else:
+            followed = FollowUp({}, [])
+            outcome, trait_type = read_outcome(
+                table, columns.outcome, coding=coding, trait_type=trait_type, missing=missing
+            )
+        numbers = {name: read_measure(table, name, missing=missing) for name in columns.predictions}
         adjusters = {name: _covariate(table, name, missing) for name in columns.covariates}
         adjusters |= {name: read_measure(table, name, missing=missing) for name in columns.pcs}
         factors = {name: _groups(table, name, missing) for name in columns.factors}
@@ -86,10 +100,12 @@ def read_score_table(
             else decades(read_age(table, columns.age, missing=missing))
             for name in columns.by
         }
-    if columns.risk and trait_type == "binary":
-        risk = numbers[columns.risk]
+    for name in filter(
+        None, (columns.risk, columns.compare_risk) if trait_type == "binary" else ()
+    ):
+        risk = numbers[name]
         remedy = "Give each risk as a probability: 0.03 for 3%."
-        table.refuse((risk < 0) | (risk > 1), "This is not from 0 to 1.", remedy, columns.risk)
+        table.refuse((risk < 0) | (risk > 1), "This is not from 0 to 1.", remedy, name)
 
     width = len(adjusters) + sum(len(groups.categories) for groups in factors.values())
     if width * len(table) > _MAX_CELLS:
@@ -97,7 +113,9 @@ def read_score_table(
         raise table.error(problem, "Use fewer covariates, or factors with fewer levels.")
 
     flow = Flow(pd.RangeIndex(len(table)), "In the table", table.path)
-    for name, values in {columns.outcome: outcome, **numbers, **adjusters}.items():
+    flow.apply_exclusions(followed.exclusions)
+    needed = {columns.outcome: outcome, **followed.numbers, **numbers, **adjusters}
+    for name, values in needed.items():
         flow.exclude(f"No value for {name}", np.isnan(values))
     for name, groups in factors.items():
         flow.exclude(f"No value for {name}", groups == UNLABELLED)
@@ -105,7 +123,10 @@ def read_score_table(
     for name, groups in factors.items():
         levels = groups[kept].remove_unused_categories().categories[1:]
         adjusters |= {f"{name}={level}": (groups == level).astype(float) for level in levels}
-    people = {name: values[kept] for name, values in {**adjusters, "outcome": outcome}.items()}
+    people = {
+        name: values[kept]
+        for name, values in {**adjusters, **followed.numbers, "outcome": outcome}.items()
+    }
     return ScoreTable(
         people=pd.DataFrame(people, copy=False),
         trait_type=trait_type,
@@ -114,13 +135,29 @@ def read_score_table(
         score=numbers[columns.score][kept],
         risk=numbers[columns.risk][kept] if columns.risk else None,
         other=numbers[columns.compare][kept] if columns.compare else None,
+        other_risk=numbers[columns.compare_risk][kept] if columns.compare_risk else None,
         flow=tuple(flow.steps),
     )
 
 
+def _follow_up(
+    table: Table,
+    stated: FollowUpSettings,
+    outcome: str,
+    coding: OutcomeCoding | None,
+    missing: Missing,
+) -> FollowUp:
+    source = Source(table.source, "")
+    source.table, source.rows = table, np.arange(len(table))
+    found = read_follow_up(stated, lambda name: Column(source, name), outcome, coding, missing)
+    if stated.weight:
+        found.numbers[WEIGHT] = read_weights(Column(source, stated.weight))
+    return found
+
+
 def _read(path: StrPath, columns: Columns) -> Table:
     adjusters = [*columns.covariates, *columns.factors, *columns.pcs]
-    predictions = [*filter(None, (columns.score, columns.compare, columns.risk))]
+    predictions, times = columns.predictions, columns.follow_up.columns if columns.follow_up else []
     source = open_table(path, [columns.outcome, *predictions, *adjusters, *columns.by])
     outcome = require_column(source, columns.outcome)
     for name in (*predictions, *adjusters):
@@ -136,7 +173,7 @@ def _read(path: StrPath, columns: Columns) -> Table:
     ]
     ids = columns.id or find_column(source, *ID_NAMES)
     table = read_table(
-        source, [columns.outcome, *predictions, *adjusters, *by, *filter(None, [ids])]
+        source, [columns.outcome, *predictions, *adjusters, *by, *times, *filter(None, [ids])]
     )
     if ids:
         table.ids(ids)

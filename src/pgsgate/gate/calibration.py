@@ -1,6 +1,8 @@
 """Are the risks right: their spread, each fifth of them, and their level?"""
 
-from pgsgate.core.performance import Estimate
+from collections.abc import Sequence
+
+from pgsgate.core.performance import Estimate, Quintile
 from pgsgate.core.verdict import CheckResult
 from pgsgate.gate.discrimination import not_computed
 from pgsgate.gate.groups import Group
@@ -58,12 +60,17 @@ def check_near_one(
 
 
 def check_quintiles(group: Group, policy: QuintilesPolicy) -> CheckResult:
+    if not group.binary:
+        return outcome("quintiles", "not assessable", "A quantitative trait has no risks.")
+    reset = group.performance.reset
+    return judge_quintiles(reset.calibration.quintiles if reset else (), group, policy)
+
+
+def judge_quintiles(
+    quintiles: Sequence[Quintile], group: Group, policy: QuintilesPolicy
+) -> CheckResult:
     name, (low, high) = "quintiles", policy.tolerated
     threshold = f"O/E interval reaches {low:g} to {high:g}"
-    if not group.binary:
-        return outcome(name, "not assessable", "A quantitative trait has no risks.")
-    reset = group.performance.reset
-    quintiles = reset.calibration.quintiles if reset else ()
     ratios = {q.group: found for q in quintiles if (found := usable(q.observed_over_expected))}
     if not ratios:
         return not_computed(name, "quintile", group, threshold)

@@ -16,6 +16,7 @@ from pgsgate.gate.incumbent import check_incumbent
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.parts import check_parts
 from pgsgate.gate.policy import Policy
+from pgsgate.gate.prospective import check_ceiling, followed_checks, why_level_is_untested
 from pgsgate.gate.soundness import (
     check_ancestry,
     check_artifact,
@@ -129,9 +130,13 @@ def _judge(
         check_frequencies(evidence, policy.frequencies),
         check_ancestry(evidence),
         check_independence(evidence, spec),
+        *check_ceiling(spec),
     ]
     for group in groups:
         found = _group_checks(group, evidence, spec, policy)
+        if _rarer_class(group) >= _FEWEST_TO_FAIL:
+            followed = followed_checks(group, evidence, spec, policy)
+            found = (followed.get(check.check, check) for check in list(found))
         checks += [check.model_copy(update={"group": group.name}) for check in found]
     checks += _unlabelled_failure(evidence, spec, policy)
     checks += _ruled_out(groups, evidence, spec)
@@ -177,7 +182,7 @@ def _group_checks(
     if spec.use == "risk":
         yield check_slope(group, policy.calibration_slope)
         yield check_quintiles(group, policy.quintiles)
-        if _level_is_gated(evidence, spec):
+        if not why_level_is_untested(evidence, spec):
             yield check_observed_expected(group, policy.observed_expected)
 
 
@@ -204,11 +209,6 @@ def _rarer_class(group: Group) -> int:
     return min(cases, n - cases) if group.binary else n
 
 
-def _level_is_gated(evidence: Evidence, spec: ModelSpec) -> bool:
-    binary = evidence.evaluation.trait_type == "binary"
-    return binary and spec.gives_risks and evidence.cohort.target_population
-
-
 def _ruled_out(groups: list[Group], evidence: Evidence, spec: ModelSpec) -> Iterator[CheckResult]:
     if not groups:
         message = (
@@ -221,11 +221,5 @@ def _ruled_out(groups: list[Group], evidence: Evidence, spec: ModelSpec) -> Iter
     if spec.use == "ranking":
         for check in ("calibration-slope", "quintiles", "observed-expected"):
             yield outcome(check, "not assessable", "The model is for ranking only.")
-    elif not _level_is_gated(evidence, spec):
-        if evidence.evaluation.trait_type != "binary":
-            why = "A quantitative trait has no risks."
-        elif spec.gives_risks:
-            why = "The cohort file does not say target_population = true."
-        else:
-            why = "Bare weights have no intercept, and after a reset O/E is 1 by construction."
+    elif why := why_level_is_untested(evidence, spec):
         yield outcome("observed-expected", "not assessable", why)

@@ -36,15 +36,17 @@ def not_computed(check: str, what: str, group: Group, threshold: str) -> CheckRe
     return outcome(check, "inconclusive", f"No {what} could be computed. {why}", threshold)
 
 
-def check_discrimination(group: Group, policy: DiscriminationPolicy) -> CheckResult:
+def check_discrimination(
+    group: Group, policy: DiscriminationPolicy, labels: tuple[str, str] = ("AUROC", "OR")
+) -> CheckResult:
     if not group.binary:
         return _check_correlation(group, policy.r_lower_limit)
     name = "discrimination"
     threshold = f"≥ {policy.auroc:g}, lower limit ≥ {policy.auroc_lower_limit:g}"
     auroc = usable(group.performance.auroc)
     if auroc is None:
-        return not_computed(name, "AUROC", group, threshold)
-    found = f"AUROC {shown(auroc)}"
+        return not_computed(name, labels[0], group, threshold)
+    found = f"{labels[0]} {shown(auroc)}"
     strict = widened(auroc, group.false_alarm)
     if strict.high < policy.auroc:
         return outcome(name, "fail", f"{found} is below {policy.auroc:g}.", threshold, auroc)
@@ -53,17 +55,17 @@ def check_discrimination(group: Group, policy: DiscriminationPolicy) -> CheckRes
     elif auroc.low < policy.auroc_lower_limit:
         advice = group.settled_by(auroc.value - auroc.low, auroc.value - policy.auroc_lower_limit)
     else:
-        advice = _doubt_from_covariates(group, policy)
+        advice = _doubt_from_covariates(group, policy, labels[1])
     if advice:
         return outcome(name, "inconclusive", f"{found}. {advice}", threshold, auroc)
     return outcome(name, "pass", f"{found}.", threshold, auroc)
 
 
-def _doubt_from_covariates(group: Group, policy: DiscriminationPolicy) -> str:
+def _doubt_from_covariates(group: Group, policy: DiscriminationPolicy, ratio: str) -> str:
     raw, adjusted = group.performance.or_per_sd, usable(group.performance.or_per_sd_adjusted)
     if raw is None or adjusted is None or adjusted.low <= 0:
-        return " ".join(("No adjusted odds ratio could be computed.", *group.performance.problems))
-    found = f"Adjusted for covariates, the OR per SD is {shown(adjusted, 2)}"
+        return " ".join((f"No adjusted {ratio} could be computed.", *group.performance.problems))
+    found = f"Adjusted for covariates, the {ratio} per SD is {shown(adjusted, 2)}"
     effect = math.log(adjusted.value)
     if effect < policy.adjusted_share * math.log(raw.value):
         return f"{found}, down from {raw.value:.2f}: they carry the signal."

@@ -16,6 +16,7 @@ CHECKS = (
     "independence",
     "discrimination",
     "claim",
+    "ceiling",
     "calibration-slope",
     "quintiles",
     "observed-expected",

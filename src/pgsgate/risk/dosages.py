@@ -11,7 +11,7 @@ from pgsgate.core.model import PgsModel
 from pgsgate.core.weights import WeightTable
 from pgsgate.risk import projection
 
-_SEXES = {"female": 0.0, "f": 0.0, "male": 1.0, "m": 1.0}
+SEXES = {"female": 0.0, "f": 0.0, "male": 1.0, "m": 1.0}
 
 
 class Scored(NamedTuple):
@@ -82,13 +82,13 @@ def frame_people(frame: pd.DataFrame) -> pd.DataFrame:
     people = pd.DataFrame(index=frame.index)
     if (sex := _column(frame, "sex")) is not None:
         words = sex.astype(str).str.strip().str.lower().fillna("")
-        if not words.isin([*_SEXES, ""]).all():
+        if not words.isin([*SEXES, ""]).all():
             raise InputError(
                 "Sex must be female or male: a number means different things in different files.",
                 remedy="Write female and male, or F and M.",
                 column="sex",
             )
-        people["sex"] = words.map(_SEXES).to_numpy(float)
+        people["sex"] = words.map(SEXES).to_numpy(float)
     if (ancestry := _column(frame, "ancestry")) is not None:
         people["ancestry"] = ancestry.astype(str).str.strip().array
     return people

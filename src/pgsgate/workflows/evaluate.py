@@ -2,21 +2,33 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
 from pydantic import ValidationError
 
 from pgsgate.core.errors import InputError, Refused
-from pgsgate.core.files import StrPath
+from pgsgate.core.files import StrPath, explain_invalid
 from pgsgate.core.flow import FlowStep
+from pgsgate.core.hazard import Heritability
 from pgsgate.core.meta import MetaAnalysis
 from pgsgate.core.model import TraitType
 from pgsgate.core.performance import Evaluation
+from pgsgate.core.prospective import Potential, Prospective, Usefulness
 from pgsgate.core.record import Record
-from pgsgate.external_validation.cohort_file import OutcomeCoding
+from pgsgate.external_validation.cohort_file import (
+    DecisionSettings,
+    FollowUpSettings,
+    OutcomeCoding,
+)
+from pgsgate.external_validation.cohort_time import Times, weighted_prevalence
 from pgsgate.external_validation.evaluation import evaluate_scores
 from pgsgate.external_validation.meta import pool
+from pgsgate.external_validation.prospective import evaluate_follow_up
 from pgsgate.external_validation.sample import is_constant
 from pgsgate.external_validation.score_table import Columns, ScoreTable, read_score_table
+from pgsgate.external_validation.usefulness import assess_potential, assess_usefulness
+from pgsgate.workflows.risk_options import require
 
 Names = str | Sequence[str]
 
@@ -30,6 +42,9 @@ class Evaluated(Record):
     flow: tuple[FlowStep, ...]
     evaluation: Evaluation
     meta_analysis: dict[str, MetaAnalysis] = {}  # by the column whose strata were pooled
+    prospective: Prospective | None = None  # with it, `evaluation` is of incident cases
+    usefulness: Usefulness | None = None
+    potential: Potential | None = None
 
 
 def evaluate(
@@ -52,6 +67,20 @@ def evaluate(
     missing: Names | None = None,
     age: str = "age",
     id: str | None = None,
+    entry: str | None = None,
+    exit: str | None = None,
+    birth: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    death: str | None = None,
+    prevalent: str | None = None,
+    weight: str | None = None,
+    years: float | None = None,
+    interactions: Names = (),
+    compare_risk: str | None = None,
+    thresholds: Sequence[float] = (),
+    treatment_rr: float | Sequence[float] = (),
+    heritability: float | None = None,
+    heritability_scale: Literal["liability", "log-risk"] = "liability",
     threads: int | None = None,
 ) -> Evaluated:
     """Evaluate the column `score` of a table against its column `outcome`.
@@ -61,7 +90,34 @@ def evaluate(
     score. `by` names columns of groups, or "decade" (of `age`); the groups of those in `meta` are
     also pooled, as separate cohorts. `slope` is the log odds per unit of score, and `prevalence`
     the population's, for a case-control sample. `case`, `control` and `missing` state codes.
+
+    With `entry` and `exit` (ages, or dates with `birth`), `outcome` is 0 for censored, 1 for onset
+    and 2 for death, and `risk` is of onset within `years`. `weight` is for a nested case-control
+    sample. `thresholds` are the risks to act at, and `compare_risk` is the incumbent's risks.
     """
+    timed = {"entry": entry, "exit": exit, "birth": birth, "date_order": date_order, "death": death}
+    timed |= {"prevalent": prevalent, "weight": weight}
+    given = timed | {"years": years, "interactions": _names(interactions)}
+    try:
+        follow_up = FollowUpSettings.model_validate(given) if any(given.values()) else None
+        decisions = DecisionSettings(thresholds=thresholds, treatment_rr=treatment_rr)
+        bound = (
+            None
+            if heritability is None
+            else Heritability(value=heritability, scale=heritability_scale)
+        )
+    except ValidationError as error:
+        raise InputError(explain_invalid(error), remedy="Correct the option.") from error
+    require(
+        not (follow_up and risk) or years is not None,
+        "With follow-up, a risk is for some number of years.",
+        "Give --years.",
+    )
+    require(
+        bool(risk) or not (compare_risk or thresholds),
+        "There are no risks to act on.",
+        "Give --risk.",
+    )
     pooled = _names(meta)
     columns = Columns(
         score=score,
@@ -74,10 +130,13 @@ def evaluate(
         by=_names([*_names(by), *pooled]),
         age=age,
         id=id,
+        compare_risk=compare_risk,
+        follow_up=follow_up,
     )
     codes = None if missing is None else _names(missing)
     read = read_score_table(table, columns, _coding(case, control), trait_type, codes)
     _require_contrast(read, columns, table)
+    prevalence = weighted_prevalence(read.people, prevalence)
     evaluation = evaluate_scores(
         read.people,
         read.score,
@@ -86,11 +145,42 @@ def evaluate(
         pcs=columns.pcs,
         by=read.strata,
         slope=slope,
-        risk=read.risk,
+        risk=None if follow_up else read.risk,
         other=read.other,
         prevalence=prevalence,
         threads=threads,
     )
+    prospective = usefulness = potential = over = None
+    if follow_up:
+        times = Times.of(read.people, prevalence)
+        over = times, times.horizon(years)
+        prospective = evaluate_follow_up(
+            read.people,
+            times,
+            read.score,
+            years=over[1],
+            risk=read.risk,
+            slope=slope,
+            covariates=read.covariates,
+            pcs=columns.pcs,
+            by=read.strata,
+            interactions=follow_up.interactions,
+            threads=threads,
+        )
+    if read.trait_type == "binary":
+        usefulness = assess_usefulness(
+            read.people,
+            read.score,
+            read.risk,
+            read.other_risk,
+            decisions,
+            prevalence=prevalence,
+            over=over,
+        )
+        share = prevalence or read.people["outcome"].mean()
+        bound = bound and bound.model_copy(update={"prevalence": share})
+        everyone = np.zeros(len(read.score), int)
+        potential = assess_potential(read.people, slope * read.score, everyone, prevalence, bound)
     return Evaluated(
         table=Path(table),
         score=score,
@@ -98,6 +188,9 @@ def evaluate(
         flow=read.flow,
         evaluation=evaluation,
         meta_analysis={name: pool(evaluation.strata[name]) for name in pooled},
+        prospective=prospective,
+        usefulness=usefulness,
+        potential=potential,
     )
 
 

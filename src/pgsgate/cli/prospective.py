@@ -1,0 +1,152 @@
+"""Follow-up, usefulness and risk by age, on the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from pgsgate.cli.terminal import say, table
+
+if TYPE_CHECKING:
+    from pgsgate.core.evidence import Evidence
+    from pgsgate.core.performance import Estimate
+    from pgsgate.core.prospective import Outlook, Potential, Prospective, RiskBand, Usefulness
+    from pgsgate.workflows.evaluate import Evaluated
+
+
+def render_over_time(found: Evidence | Evaluated) -> None:
+    if found.potential:
+        _potential(found.potential)
+    if found.prospective:
+        _prospective(found.prospective)
+    if found.usefulness:
+        _usefulness(found.usefulness)
+    if outlook := getattr(found, "outlook", None):
+        render_outlook(outlook)
+
+
+def _potential(found: Potential) -> None:
+    ceiling = f" The heritability allows at most {found.ceiling:.3f}." if found.ceiling else ""
+    spread = f"The score's SD of {found.log_risk_sd:.3g} in log risk"
+    say(f"\n{spread} implies an AUROC of {found.implied_auroc:.3f}, if calibrated.{ceiling}")
+
+
+def _prospective(found: Prospective) -> None:
+    sample = ", weighted to the cohort it was sampled from" * found.weighted
+    say(f"\nFollow-up: a median of {found.median_follow_up:g} years{sample}.")
+    groups = {"all": found.overall}
+    if found.pc_adjusted:
+        groups["all, PC-adjusted"] = found.pc_adjusted
+    for name, strata in found.strata.items():
+        groups |= {f"{name} {label}": figures for label, figures in strata.items()}
+    _filled(
+        ["Group", "Onsets", "HR per SD*", "Calibration factor*", "Harrell's C", "O/E"],
+        (
+            [
+                label,
+                "withheld" if group.cases is None else f"{group.cases:,}",
+                _interval(group.hazard_ratio_adjusted),
+                _interval(group.calibration_factor),
+                _interval(group.harrell_c, ".3f"),
+                _interval(group.level and group.level.observed_over_expected),
+            ]
+            for label, group in groups.items()
+        ),
+    )
+    say(f"* On the age scale, adjusted for {', '.join(found.covariates) or 'nothing else'}.")
+    whole = found.overall
+    bands = [*filter(None, [whole.level]), *whole.quintiles, *whole.extremes]
+    ranked = "risk" if whole.level and whole.level.expected is not None else "score"
+    headings = [f"Percentiles of {ranked}", "People", "Onsets", "Expected"]
+    _filled([*headings, f"Observed in {found.years:g} years", "O/E"], map(_band, bands))
+    _filled(
+        ["Interaction with", "Ratio of HRs per unit", "p"],
+        (
+            [i.factor, _interval(i.ratio, ".3f"), i.test and f"{i.test.p:.2g}"]
+            for i in found.interactions
+        ),
+    )
+    for label, group in groups.items():
+        for problem in group.problems:
+            say(f"Note ({label}): {problem}")
+    for note in found.notes:
+        say(f"Note: {note}")
+
+
+def _band(band: RiskBand) -> list[str | None]:
+    return [
+        "{} to {}".format(*band.percentiles),
+        _number(band.n, ","),
+        _number(band.cases, ","),
+        _number(band.expected, ".2%"),
+        _interval(band.observed, ".2%"),
+        _interval(band.observed_over_expected),
+    ]
+
+
+def _usefulness(found: Usefulness) -> None:
+    within = f" in {found.years:g} years" if found.years else ""
+    _filled(
+        [f"Risk{within} at least", "People", "Cases", "Net benefit", "Incumbent's", "Treat all"],
+        (
+            [
+                f"{100 * at.threshold:.3g}%",
+                f"{at.people_share:.1%}",
+                f"{at.cases_share:.1%}",
+                f"{at.net_benefit:.4f}",
+                _number(at.net_benefit_incumbent, ".4f"),
+                f"{at.net_benefit_treat_all:.4f}",
+            ]
+            for at in found.stated or found.curve[:: len(found.curve) // 6 + 1]
+        ),
+    )
+    if moved := found.reclassification:
+        parts = (_interval(part, ".3f") for part in (moved.total, moved.cases, moved.controls))
+        say("NRI across those thresholds: {}; cases {}, others {}.".format(*parts))
+    _filled(
+        ["Score quintile", f"Risk{within}", "Treatment's RR", "Risk reduction", "Number to treat"],
+        (
+            [
+                str(group.quintile),
+                f"{group.risk:.2%}",
+                f"{group.relative_risk:g}",
+                f"{group.risk_reduction:.2%}",
+                _number(group.number_needed_to_treat, ",.0f"),
+            ]
+            for group in found.treatment
+        ),
+    )
+
+
+def render_outlook(outlook: Outlook) -> None:
+    reached = f"Age at {100 * (outlook.threshold or 0):g}% in {outlook.years:g} years"
+    _filled(
+        ["Sex", "Family history", "Percentile", "Ages", "Risk", reached],
+        (
+            [
+                curve.sex,
+                {True: "yes", False: "no", None: None}[curve.family_history],
+                str(curve.percentile),
+                f"{curve.ages[0]} to {curve.ages[-1]}",
+                f"{curve.cumulative[-1]:.1%}",
+                (_number(curve.threshold_age, "d") or "never") if outlook.threshold else None,
+            ]
+            for curve in outlook.curves
+        ),
+    )
+
+
+def _filled(headings: Sequence[str], rows: Iterable[Sequence[str | None]]) -> None:
+    """A table without its empty columns; nothing if it has no rows."""
+    cells = list(rows)
+    if kept := [k for k in range(len(headings)) if any(row[k] for row in cells)]:
+        say()
+        table([headings[k] for k in kept], ([row[k] for k in kept] for row in cells))
+
+
+def _number(value: float | None, style: str) -> str | None:
+    return None if value is None else format(value, style)
+
+
+def _interval(found: Estimate | None, style: str = ".2f") -> str | None:
+    return found and f"{found.value:{style}} ({found.low:{style}} to {found.high:{style}})"

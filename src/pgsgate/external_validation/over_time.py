@@ -1,0 +1,92 @@
+"""The parts of a model's evidence that concern follow-up and decisions."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from pgsgate.core.performance import Evaluation
+from pgsgate.core.prospective import Outlook, Potential, Prospective, Usefulness
+from pgsgate.external_validation.cohort_time import Times
+from pgsgate.external_validation.model_scores import Scored, ancestry_codes
+from pgsgate.external_validation.open_cohort import Cohort
+from pgsgate.external_validation.prospective import evaluate_follow_up
+from pgsgate.external_validation.risk_bands import FEWEST_ONSETS
+from pgsgate.external_validation.risk_factors import read_risk_factors
+from pgsgate.external_validation.usefulness import assess_potential, assess_usefulness
+from pgsgate.risk.carried import Carried
+from pgsgate.risk.outlook import outlook
+
+
+class OverTime(TypedDict, total=False):
+    prospective: Prospective
+    usefulness: Usefulness | None
+    outlook: Outlook
+    potential: Potential
+
+
+def over_time(
+    cohort: Cohort,
+    scored: Scored,
+    incumbent: Scored | None,
+    released: Evaluation,
+    *,
+    by: Sequence[str],
+    gate_only: bool,
+    threads: int | None,
+) -> OverTime:
+    """Fit to store beside `released`, the suppressed evaluation of the same people."""
+    people, table, spec = cohort.people, cohort.people.table, scored.model.spec
+    found: OverTime = {}
+    if people.trait_type != "binary" or len(table) < 2 * FEWEST_ONSETS:
+        return found
+    carried, stated = Carried.by(scored.model), cohort.file.follow_up
+    over, risk, rival = None, scored.risk, incumbent.risk if incumbent else None
+    if stated and scored.years:
+        times = Times.of(table, people.prevalence)
+        over = times, scored.years
+        factors = read_risk_factors(scored.model, cohort.file.phenotypes, table.index)
+        risk = scored.risk_ahead(factors)
+        if incumbent:
+            theirs = read_risk_factors(incumbent.model, cohort.file.phenotypes, table.index)
+            rival = incumbent.risk_ahead(theirs)
+        followed = evaluate_follow_up(
+            table,
+            times,
+            scored.score,
+            years=scored.years,
+            risk=risk,
+            slope=scored.slope,
+            covariates=people.covariates,
+            pcs=people.pcs,
+            by=by,
+            interactions=stated.interactions,
+            released=released,
+            threads=threads,
+        )
+        notes = (*followed.notes, *(carried.unknown_factors(factors) if carried else ()))
+        found["prospective"] = followed.model_copy(update={"notes": notes})
+    if gate_only:
+        return found
+    decisions = cohort.file.decisions
+    if carried:
+        hazard = carried.hazard
+        found["outlook"] = outlook(
+            carried.risk_model(spec.components[0]), hazard.years, hazard.threshold
+        )
+        if hazard.threshold and hazard.years == scored.years and not decisions.thresholds:
+            decisions = decisions.model_copy(update={"thresholds": (hazard.threshold,)})
+    found["usefulness"] = assess_usefulness(
+        table,
+        scored.score,
+        risk,
+        rival,
+        decisions,
+        prevalence=people.prevalence,
+        over=over,
+        private=True,
+    )
+    if spec.use == "risk":
+        log_risk, groups = scored.slope * scored.score, ancestry_codes(table)
+        found["potential"] = assess_potential(
+            table, log_risk, groups, people.prevalence, spec.heritability
+        )
+    return found

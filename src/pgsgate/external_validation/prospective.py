@@ -1,0 +1,183 @@
+"""How a score and its risks held up over follow-up: overall, and within strata."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import erfc, sqrt
+
+import numpy as np
+import pandas as pd
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.performance import ChiSquare, Evaluation, Performance
+from pgsgate.core.prospective import Followed, Interaction, Prospective
+from pgsgate.external_validation.cohort_time import Times
+from pgsgate.external_validation.evaluation import run_jobs, strata_rows
+from pgsgate.external_validation.risk_bands import FEWEST_ONSETS, RiskBands
+from pgsgate.external_validation.small_counts import TOO_FEW, classes
+from pgsgate.stats.concordance import harrell_c
+from pgsgate.stats.cox import Cox
+from pgsgate.stats.intervals import exponentiated
+from pgsgate.stats.regression import FitError, independent_columns, linear
+from pgsgate.stats.survival import DEATH, ONSET, risk_sets
+from pgsgate.stats.usefulness import rounded
+
+_NO_DEATHS = "No death is recorded: any that were censored make the observed risks too high."
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    times: Times
+    score: np.ndarray
+    slope: np.ndarray
+    risk: np.ndarray | None
+    covariates: np.ndarray  # a row for each
+    weighted: bool
+
+    def take(self, rows: np.ndarray) -> "_Group":
+        risk = None if self.risk is None else self.risk[rows]
+        arrays = self.score[rows], self.slope[rows], risk, self.covariates[:, rows]
+        return _Group(self.times.take(rows), *arrays, self.weighted)
+
+    @property
+    def onset(self) -> np.ndarray:
+        return self.times.event == ONSET
+
+    @property
+    def sd(self) -> float:
+        """The score's, in the population that was sampled."""
+        weights, n = self.times.weights, len(self.score)
+        centred = self.score - np.average(self.score, weights=weights)
+        return sqrt(np.average(centred**2, weights=weights) * n / max(n - 1, 1))
+
+    def cox(self, sets: tuple[np.ndarray, np.ndarray]) -> Cox:
+        return Cox(sets, self.onset, self.times.weights if self.weighted else None)
+
+
+def evaluate_follow_up(
+    people: pd.DataFrame,
+    times: Times,
+    score: np.ndarray,
+    *,
+    years: float,
+    risk: np.ndarray | None = None,
+    slope: float | np.ndarray = 1.0,
+    covariates: Sequence[str] = (),
+    pcs: Sequence[str] = (),
+    by: Sequence[str] | Mapping[str, pd.Categorical] = (),
+    interactions: Sequence[str] = (),
+    released: Evaluation | None = None,
+    threads: int | None = None,
+) -> Prospective:
+    """`risk` is of onset within `years` of entry; the rest is as for `evaluate_scores`.
+
+    With the suppressed evaluation of the same people as `released`, the figures are fit to store
+    beside it. Without, they are exact.
+    """
+    # Age is the time scale, so age at entry has nothing to adjust for.
+    names = [name for name in dict.fromkeys([*covariates, *pcs]) if name != "age"]
+    columns = people[names].to_numpy(float).T.copy()
+    weighted = bool(np.ptp(times.weights))
+    whole = _Group(times, score, np.broadcast_to(slope, len(score)), risk, columns, weighted)
+    if unknown := [name for name in interactions if name not in (*names, "age")]:
+        remedy = "Name it among the numeric covariates too."
+        raise InputError(f"There is no covariate {unknown[0]} to test.", remedy=remedy)
+    private = released is not None
+
+    def without_pcs() -> Followed:
+        try:
+            axes = people[list(pcs)].to_numpy(float)
+            residuals = score - linear(score, axes).predict(axes)
+        except FitError as error:
+            return Followed(problems=(str(error),))
+        return _followed(replace(whole, score=residuals), years, private)
+
+    def stratum(name: str, label: str, rows: np.ndarray) -> Followed:
+        group = whole.take(rows)
+        if released is None:
+            return _followed(group, years, private)
+        return _followed(_as_shown(group, released.strata.get(name, {}).get(label)), years, private)
+
+    strata = strata_rows(people, by, np.arange(len(score)))
+    factors = {"age": times.entry} | {
+        name: columns[names.index(name)] for name in ("sex", *interactions) if name in names
+    }
+    jobs: list[Callable[[], Followed | Interaction]] = [partial(_followed, whole, years, private)]
+    jobs += [without_pcs] if pcs else []
+    jobs += [partial(stratum, name, *pair) for name in strata for pair in strata[name].items()]
+    jobs += [partial(_interaction, whole, *factor) for factor in factors.items()]
+    found = iter(run_jobs(jobs, len(score), threads))
+    return Prospective(
+        years=years,
+        median_follow_up=times.median_follow_up,
+        weighted=weighted,
+        covariates=tuple(names),
+        overall=next(found),
+        pc_adjusted=next(found) if pcs else None,
+        strata={name: {label: next(found) for label in groups} for name, groups in strata.items()},
+        interactions=tuple(test for test in found if test.test),
+        notes=() if (times.event == DEATH).any() else (_NO_DEATHS,),
+    )
+
+
+def _as_shown(group: _Group, shown: Performance | None) -> _Group:
+    """Only as many controls and cases as suppression let be seen, or this would undo it."""
+    controls, cases = classes(shown or Performance())
+    kept = [np.flatnonzero(~group.onset)[:controls], np.flatnonzero(group.onset)[:cases]]
+    return group if controls + cases == len(group.score) else group.take(np.concatenate(kept))
+
+
+def _followed(group: _Group, years: float, private: bool) -> Followed:
+    times, onset, score = group.times, group.onset, group.score
+    n, cases = len(onset), int(onset.sum())
+    if private and min(cases, n - cases) < FEWEST_ONSETS:
+        return Followed(problems=(TOO_FEW,))
+    bands = RiskBands(
+        times, score if group.risk is None else group.risk, group.risk, years, private=private
+    )
+    level, problems = bands.band(0, 100), []
+    if level is None or level.observed is None:
+        problems.append(f"Too few were followed, or fell ill, within {years:g} years.")
+    by_age = risk_sets(times.entry, times.exit, onset)
+    since_entry = risk_sets(np.zeros(n), times.time, onset)
+    figures = {}
+    try:
+        cox, sd = group.cox(by_age), group.sd
+        fit = cox.fit(score[None])
+        figures["hazard_ratio"] = exponentiated(fit.estimate(0, sd))
+        if usable := independent_columns(group.covariates.T) if len(group.covariates) else []:
+            fit = cox.fit(np.vstack([score, group.covariates[usable]]))
+        figures["hazard_ratio_adjusted"] = exponentiated(fit.estimate(0, sd))
+        figures["calibration_factor"] = fit.estimate(0, 1 / group.slope.mean())
+    except FitError as error:
+        problems.append(f"No hazard ratio: {error}")
+    return Followed(
+        n=rounded(n) if private else n,
+        cases=rounded(cases) if private else cases,
+        harrell_c=harrell_c(by_age, onset, score, times.weights),
+        harrell_c_since_entry=harrell_c(since_entry, onset, score, times.weights),
+        level=level,
+        quintiles=bands.quintiles(),
+        extremes=bands.extremes(),
+        problems=tuple(problems),
+        **figures,
+    )
+
+
+def _interaction(group: _Group, name: str, factor: np.ndarray) -> Interaction:
+    """Wald's test of score × factor, beside both and the covariates."""
+    onset = group.onset
+    commonest = np.unique(factor[onset], return_counts=True)[1].max(initial=0)
+    if onset.sum() - commonest < FEWEST_ONSETS or not group.sd:
+        return Interaction(factor=name)
+    z = (group.score - group.score.mean()) / group.sd
+    others = np.vstack([z, factor, group.covariates])
+    predictors = np.vstack([z * (factor - factor.mean()), others[independent_columns(others.T)]])
+    try:
+        cox = group.cox(risk_sets(group.times.entry, group.times.exit, onset))
+        found = cox.fit(predictors).estimate(0)
+    except FitError:
+        return Interaction(factor=name)
+    statistic = (found.value / found.se) ** 2
+    test = ChiSquare(statistic=statistic, df=1, p=erfc(sqrt(statistic / 2)))
+    return Interaction(factor=name, ratio=exponentiated(found), test=test)

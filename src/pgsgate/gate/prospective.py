@@ -1,0 +1,119 @@
+"""The checks of a cohort with follow-up, which allow for age, censoring and competing death."""
+
+from dataclasses import replace
+
+from pgsgate.core.evidence import Evidence
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.performance import Calibration, Estimate, Performance, Quintile
+from pgsgate.core.prospective import Followed
+from pgsgate.core.verdict import CheckResult
+from pgsgate.gate.calibration import check_near_one, check_observed_expected, judge_quintiles
+from pgsgate.gate.discrimination import check_discrimination
+from pgsgate.gate.groups import Group
+from pgsgate.gate.intervals import outcome, usable
+from pgsgate.gate.policy import Policy
+from pgsgate.stats.ceiling import auroc_ceiling
+
+
+def followed_checks(
+    group: Group, evidence: Evidence, spec: ModelSpec, policy: Policy
+) -> dict[str, CheckResult]:
+    """By name, each check that follow-up answers better than a count of incident cases does."""
+    found = _followed(group, evidence)
+    if found is None:
+        return {}
+    level = found.level.observed_over_expected if found.level else None
+    figures = Performance(
+        n=group.performance.n,
+        cases=group.performance.cases,
+        auroc=found.harrell_c,
+        or_per_sd=found.hazard_ratio,
+        or_per_sd_adjusted=found.hazard_ratio_adjusted,
+        calibration=Calibration(observed_over_expected=level),
+        problems=found.problems,
+    )
+    group, factor = replace(group, performance=figures), usable(found.calibration_factor)
+    checks = [
+        check_discrimination(group, policy.discrimination, ("Harrell's C", "HR")),
+        check_near_one(
+            "calibration-slope",
+            "calibration factor",
+            factor,
+            group,
+            policy.calibration_slope,
+            ratio=False,
+        ),
+    ]
+    if spec.hazard:
+        # Another population may have another level. Its fifths must still be in proportion.
+        scale = (
+            level.value if level and level.value and not evidence.cohort.target_population else 1
+        )
+        quintiles = [
+            Quintile(
+                group=band.percentiles[0] // 20 + 1,
+                n=band.n,
+                observed_over_expected=_divided(band.observed_over_expected, scale),
+            )
+            for band in found.quintiles
+        ]
+        checks.append(judge_quintiles(quintiles, group, policy.quintiles))
+        checks.append(check_observed_expected(group, policy.observed_expected))
+    return {check.check: check for check in checks}
+
+
+def _followed(group: Group, evidence: Evidence) -> Followed | None:
+    found = evidence.prospective
+    if found is None:
+        return None
+    match evidence.cohort.ancestry:
+        case "labels":
+            return found.strata.get("ancestry", {}).get(group.name, Followed())
+        case "pcs":
+            return found.pc_adjusted or Followed()
+        case _:
+            return found.overall
+
+
+def _divided(ratio: Estimate | None, by: float) -> Estimate | None:
+    return ratio and Estimate(
+        value=ratio.value / by, low=ratio.low / by, high=ratio.high / by, se=ratio.se
+    )
+
+
+def why_level_is_untested(evidence: Evidence, spec: ModelSpec) -> str:
+    """Empty where O/E is gated. Risks over time need follow-up, and prevalences need none."""
+    if evidence.evaluation.trait_type != "binary":
+        return "A quantitative trait has no risks."
+    if not (spec.hazard or spec.gives_risks):
+        return "Bare weights have no intercept, and after a reset O/E is 1 by construction."
+    if spec.hazard and not evidence.prospective:
+        return "The model's risks are over time, and this cohort has no follow-up."
+    if evidence.prospective and not spec.hazard:
+        return "The model's risks are of having the disease, and this cohort counts new cases."
+    if not evidence.cohort.target_population:
+        return "The cohort file does not say target_population = true."
+    return ""
+
+
+def check_ceiling(spec: ModelSpec) -> list[CheckResult]:
+    """Flags a claim that not even the true genetic value could meet."""
+    stated = spec.heritability
+    if stated is None or not spec.claims:
+        return []
+    claim = max(spec.claims, key=lambda claim: claim.value)
+    if claim.metric == "auroc":
+        label, ceiling = "AUROC", auroc_ceiling(stated)
+    else:
+        label, ceiling = "r", stated.value**0.5 if stated.scale == "liability" else None
+    if ceiling is None:
+        message = f"This heritability does not bound an {label}. Check its scale and prevalence."
+        return [outcome("ceiling", "inconclusive", message)]
+    found = f"A heritability of {stated.value:g} allows an {label} of {ceiling:.3f}"
+    if claim.value <= ceiling:
+        return [outcome("ceiling", "pass", f"{found}.", f"claim ≤ {ceiling:.3f}")]
+    message = (
+        f"{found}, and the claim is {claim.value:.3f}. It may count age, sex or ancestry, or come "
+        "from the people that the score was trained on."
+    )
+    return [outcome("ceiling", "inconclusive", message, f"claim ≤ {ceiling:.3f}")]

@@ -1,0 +1,250 @@
+"""Absolute risks for a table of people, from a population's incidence and mortality."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pgsgate.core.errors import InputError
+from pgsgate.core.files import StrPath
+from pgsgate.core.outputs import protect_inputs
+from pgsgate.core.prospective import Outlook
+from pgsgate.core.record import InMemory, Record
+from pgsgate.external_validation.cohort_codings import read_age, read_measure, read_sex
+from pgsgate.formats.tables import Table, open_table, read_table, require_column, write_table
+from pgsgate.risk.absolute import RiskModel
+from pgsgate.risk.factors import SCORE, WEIGHT, factor_columns, read_factor
+from pgsgate.risk.outlook import outlook
+from pgsgate.risk.profiles import Variants, read_variants
+from pgsgate.risk.rates import Rates, read_rates
+from pgsgate.risk.spread import Spread, normal
+from pgsgate.workflows.risk_options import require, risk_factors
+
+_WIDEST = 10  # a log relative risk further than this from the mean is on some other scale
+_ENOUGH_TO_CENTRE = 100  # people
+
+
+class AbsoluteRisks(Record):
+    people: int
+    method: Literal["exact", "icare"]
+    mean_risk: float | None = None
+    no_score: int  # people, who get no risk
+    filled: int  # people with a missing call or factor, filled from the reference
+    reference_mean: float
+    reference_sd: float
+    outlook: Outlook
+    output: Path | None = None
+    results: InMemory[pd.DataFrame]  # the table as text, and `absolute_risk`
+
+
+def absolute_risk(
+    table: StrPath,
+    *,
+    incidence: StrPath,
+    mortality: StrPath | None,
+    age: float | str,
+    years: float | str | None = None,
+    to_age: float | str | None = None,
+    log_rr: str | None = None,
+    variants: StrPath | None = None,
+    reference_sd: float | None = None,
+    reference_mean: float | None = None,
+    reference: StrPath | None = None,
+    effects: StrPath | Mapping[str, float] | None = None,
+    family_history: str | None = None,
+    family_history_rr: float | None = None,
+    family_history_share: float | None = None,
+    sex: str = "sex",
+    incidence_per: float | None = None,
+    mortality_per: float | None = None,
+    method: Literal["exact", "icare"] = "exact",
+    threshold: float | None = None,
+    output: StrPath | None = None,
+) -> AbsoluteRisks:
+    """Each person's chance of onset from `age`, over `years` or until `to_age`.
+
+    Each of those is a number or a column. The score is the column `log_rr`, or is summed from
+    allele counts for the list of `variants`. Its spread in the population is a normal with
+    `reference_sd`, a column of the `reference` table, or follows from the variants' frequencies.
+    `effects` adds other risk factors, whose mix is in `reference`. `mortality=None` leaves out
+    competing death. `threshold` is the risk at which screening starts.
+    """
+    require(
+        (log_rr is None) != (variants is None),
+        "It needs one score.",
+        "Give --log-rr or --variants.",
+    )
+    require((years is None) != (to_age is None), "It needs one end.", "Give --years or --to-age.")
+    require(method in ("exact", "icare"), f"There is no method {method}.", "Use exact or icare.")
+    require(
+        threshold is None or 0 < threshold < 1, "That is no risk threshold.", "Give 2.4% as 0.024."
+    )
+    listed = None if isinstance(effects, Mapping) else effects
+    protect_inputs([output], [table, incidence, mortality, variants, reference, listed])
+    rates = read_rates(incidence, mortality, incidence_per, mortality_per)
+    panel = None if variants is None else read_variants(variants)
+    terms, population, history = risk_factors(
+        effects,
+        reference,
+        log_rr or "log_rr",
+        family_history,
+        family_history_rr,
+        family_history_share,
+    )
+    spread = _spread(population, panel, reference_mean, reference_sd)
+    model = RiskModel(rates, spread, population, terms, history)
+
+    columns = factor_columns(terms)
+    named = [value for value in (log_rr, age, years, to_age) if isinstance(value, str)]
+    named += [*columns, *(panel.names if panel else ()), *[sex] * (len(rates.sexes) > 1)]
+    whole, people = _read(table, named, sex)
+    rows = _sex_rows(people, sex, rates)
+    start = _ages(people, age)
+    stop = start + _ages(people, years) if years is not None else _ages(people, to_age)
+    _check_ages(people, rates, rows, start, stop, method, named=(age, years, to_age))
+    factors = pd.DataFrame(
+        {
+            name: read_factor(people, name, kind, model.population[name])
+            for name, kind in columns.items()
+        },
+        pd.RangeIndex(len(people)),
+    )
+    added, variance = {}, None
+    filled = factors.isna().to_numpy().any(axis=1)
+    if panel:
+        score, missing, variance = panel.score(people)
+        added, filled = {"log_rr": score, "missing_share": missing}, filled | (missing > 0)
+    else:
+        score = _log_rr(people, str(log_rr), spread, trusted=reference_mean is not None)
+    risk = model.risk(
+        score, factors, rows, start, stop, missing_variance=variance, exact=method == "exact"
+    )
+
+    results = _with_columns(whole, added | {"absolute_risk": risk})
+    if output is not None:
+        write_table(results, output)
+    scored = ~np.isnan(risk)
+    return AbsoluteRisks(
+        people=len(people),
+        method=method,
+        mean_risk=risk[scored].mean(),
+        no_score=int((~scored).sum()),
+        filled=int((filled & scored).sum()),
+        reference_mean=spread.mean,
+        reference_sd=spread.variance**0.5,
+        outlook=outlook(model, years if isinstance(years, int | float) else 10, threshold),
+        output=None if output is None else Path(output),
+        results=results,
+    )
+
+
+def _spread(
+    population: pd.DataFrame | None, panel: Variants | None, mean: float | None, sd: float | None
+) -> Spread:
+    if population is not None and SCORE in population:
+        require(
+            mean is None and sd is None,
+            "The reference table already gives the score's spread.",
+            "Leave out --reference-sd and --reference-mean, or that column.",
+        )
+        weights = population[WEIGHT].to_numpy()
+        return Spread(population[SCORE].to_numpy(), weights / weights.sum())
+    if sd is None and mean is None and panel:
+        return panel.spread
+    if sd is None:
+        raise InputError(
+            "Nothing says how the score is spread in the population that the rates describe.",
+            remedy="Give --reference-sd, or a --reference table with the score's column.",
+        )
+    require(
+        0 <= sd <= 3 and np.isfinite(mean or 0),
+        "That is no mean and SD of log relative risk.",
+        "For a hazard ratio of 1.6 per SD, give --reference-sd 0.47.",
+    )
+    return normal((panel.spread.mean if panel else 0) if mean is None else mean, sd)
+
+
+def _read(path: StrPath, named: list[str], sex: str) -> tuple[Table, Table]:
+    """Every column as it is headed; and the named ones, as they were asked for."""
+    whole = read_table(open_table(path, named))
+    asked = [*named, *(sex for name in whole.columns if name.lower() == sex.lower())]
+    columns = {name: whole.columns[require_column(whole.source, name)] for name in asked}
+    return whole, Table(whole.source, columns, whole.lines)
+
+
+def _sex_rows(people: Table, column: str, rates: Rates) -> np.ndarray:
+    rows = list(rates.sexes.values())
+    if None in rates.sexes or column not in people:
+        return np.full(len(people), rows[0])
+    sex = read_sex(people, column)
+    remedy = f"The rates are for {rates.describe()}."
+    people.refuse(~np.isin(sex, rows), "There are no rates for this sex.", remedy, column)
+    return sex.astype(int)
+
+
+def _ages(people: Table, given: float | str | None) -> np.ndarray:
+    if not isinstance(given, str):
+        return np.full(len(people), given, float)
+    ages = read_age(people, given)
+    people.refuse(np.isnan(ages), "There is no value.", "Fill it in.", given)
+    return ages
+
+
+def _check_ages(
+    people: Table,
+    rates: Rates,
+    sex: np.ndarray,
+    start: np.ndarray,
+    stop: np.ndarray,
+    method: str,
+    named: tuple[float | str | None, ...],
+) -> None:
+    column = next((name for name in named if isinstance(name, str)), None)
+    faults = [
+        (~(stop > start), "The interval does not end after it starts.", "Correct the ages."),
+        (
+            ~rates.reaches(sex, start, stop),
+            f"The interval is not within the rate tables, which cover {rates.describe()}.",
+            "Shorten it, or extend both tables.",
+        ),
+        (
+            (method == "icare") & (start % 1 + stop % 1 > 0),
+            "iCARE's sum needs whole ages.",
+            "Round them, or use the exact method.",
+        ),
+    ]
+    for bad, problem, remedy in faults:
+        if column:
+            people.refuse(bad, problem, remedy, column)
+        require(not bad.any(), problem, remedy)
+
+
+def _log_rr(people: Table, column: str, spread: Spread, *, trusted: bool) -> np.ndarray:
+    score = read_measure(people, column)
+    offset = score[~np.isnan(score)] - spread.mean
+    if not len(offset):
+        raise people.error("Nobody has a value.", "Check the column's name.", column)
+    remedy = "Give natural logarithms, on the reference's scale."
+    far = np.abs(score - spread.mean) > _WIDEST
+    people.refuse(
+        far, "This is too far from the reference for a log relative risk.", remedy, column
+    )
+    sd = spread.variance**0.5
+    if not trusted and len(offset) >= _ENOUGH_TO_CENTRE and abs(offset.mean()) > 2 * sd > 0:
+        raise people.error(
+            f"Its mean is {abs(offset.mean()) / sd:.1f} SDs from the reference's: the values are "
+            "not centred, or are not logarithms.",
+            f"{remedy} If these people really are that unusual, state --reference-mean and "
+            "--reference-sd.",
+            column,
+        )
+    return score
+
+
+def _with_columns(whole: Table, added: dict[str, np.ndarray]) -> pd.DataFrame:
+    for name in added.keys() & whole.columns.keys():
+        raise whole.error("The result would replace this column.", "Rename it.", name)
+    return pa.table(whole.columns | added).to_pandas()
