@@ -105,7 +105,7 @@ def test_who_gets_no_result():
         "the model is for females only",
         "sex not given",
         "no PCs on the model's axes",
-        "ancestry too far from the calibration cohort's",
+        "the score does not predict at their PCs",
     ]
     assert (found["result"][1:] == "no result").all()
     assert found[["score", "absolute_risk", "odds_ratio", "uncertain"]][1:].isna().all(axis=None)

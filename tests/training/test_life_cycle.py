@@ -247,7 +247,11 @@ def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(proj
         project.fresh.people["ancestry"] != "SAS"
     )
 
-    # The people it was trained on, under another name and with their PCs.
-    again = pgsgate.validate("m/1", cohort=rewritten(project.trained_on, "x.toml", ('"a"', '"x"')))
+    # The people it was trained on, less a few, under another name and with their PCs.
+    Path("a/few.txt").write_text("".join(f"S0-{n}\n" for n in range(50)))
+    fewer = ("[phenotypes]", '[people]\nexclude = "few.txt"\n[phenotypes]')
+    again = pgsgate.validate(
+        "m/1", cohort=rewritten(project.trained_on, "x.toml", ('"a"', '"x"'), fewer)
+    )
     assert ("independence", "fail") in {(c.check, c.status) for c in again.verdict.checks}
     assert set(Path("used.txt").read_text().split()) <= {f"S0-{n}" for n in range(24_000)}

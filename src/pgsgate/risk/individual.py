@@ -104,7 +104,7 @@ def component_results(
         withheld["sex not given"] = people["sex"].isna().to_numpy()
         withheld[f"the model is for {fitted.only_sex}s only"] = np.isnan(sex)
         withheld["no PCs on the model's axes"] = np.isnan(pcs).any(axis=1)
-        withheld["ancestry too far from the calibration cohort's"] = (
+        withheld["the score does not predict at their PCs"] = (
             recalibration.linear(fitted.slope, sex, pcs) <= 0
         )
         found["percentile"] = recalibration.percentile(fitted, score, sex, pcs)

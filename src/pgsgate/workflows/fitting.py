@@ -10,7 +10,7 @@ import pandas as pd
 
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.files import StrPath, whole_file
-from pgsgate.core.fingerprint import fingerprint
+from pgsgate.core.fingerprint import fingerprint, sketch
 from pgsgate.core.flow import FlowStep
 from pgsgate.core.genome import Build
 from pgsgate.core.model import PgsModel
@@ -198,7 +198,7 @@ class FittingCohort:
 
     def fitted_on(self, subsets: Iterable[pd.Index] = ()) -> tuple[str, ...]:
         own = map(fingerprint, [self.table.index, *subsets])
-        return tuple(dict.fromkeys([*self.people.fitted_on, *own]))
+        return tuple(dict.fromkeys([*self.people.fitted_on, *own, *sketch(self.table.index)]))
 
     def register(
         self,
