@@ -53,9 +53,9 @@ def test_a_row_is_kept_when_only_other_columns_are_filled():
     ("content", "message"),
     [
         ("", "empty"),
-        ("id,age\na\n", "line 2: The row has 1 cells"),
+        ("id,age\na\n", "line 2: The row has 1 cell "),
         ("id,age\na,1\nb,2,5\n", "line 3: The row has 3 cells"),
-        ("id,age\na\nid,age\nb,2\n", "line 2: The row has 1 cells"),
+        ("id,age\na\nid,age\nb,2\n", "line 2: The row has 1 cell "),
         ('id,age\n"a,1\nb,2\n', "line 2: .*quotation mark"),
         ("id,age,id\na,1,b\n", "column id: More than one"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -141,3 +141,19 @@ def test_decimals(cells, delimiter, expected):
 )
 def test_integers_are_exact_or_unreadable(cells, expected):
     assert parsed(numbers.integers, cells) == expected
+
+
+def test_a_file_that_is_too_long_is_refused_before_any_of_it_is_parsed(monkeypatch):
+    Path("t").write_text("id,age\n" + "a,1\n" * 100_000)
+    opened = text.open_text("t")
+    monkeypatch.setattr(text, "text_blocks", partial(stream.text_blocks, size=24_000))
+    with pytest.raises(InputError, match="limit of 40,000 rows"):
+        next(opened.blocks(["id"], max_rows=40_000))
+
+
+def test_a_large_file_of_long_cells_is_refused(monkeypatch):
+    monkeypatch.setattr(text, "EXPANSION_FLOOR", 1000)
+    Path("t").write_text("id,age\n" + f"{'a' * 200},1\n" * 10)
+    assert len(text.open_text("t").read(["id"], max_rows=99, mean_cell=300)) == 10
+    with pytest.raises(InputError, match="limit of 100 characters"):
+        text.open_text("t").read(["id"], max_rows=99, mean_cell=100)

@@ -8,7 +8,7 @@ import pytest
 
 import pgsgate
 from pgsgate.core.errors import InputError, Refused
-from pgsgate.formats import weight_source
+from pgsgate.formats import weight_columns, weight_source
 from pgsgate.workflows.sources import load_one, load_weights
 from tests.weight_files import COLUMNS, codes, faults, records, write
 
@@ -234,3 +234,78 @@ def test_the_row_limit(make, monkeypatch):
     monkeypatch.setattr(weight_source, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):
         pgsgate.check(make())
+
+
+@pytest.mark.parametrize("column", ["beta_auto", "final_beta_inf", "beta_est", "post.beta"])
+def test_a_gwas_beta_is_not_taken_from_beside_a_reweighted_one(column):
+    path = write(["1 5 G A 0.7 0.1 0.2"], f"chr pos a0 a1 beta beta_se {column}")
+    with pytest.raises(InputError, match=f"Both beta and {column} could be the weight"):
+        load_one(path)
+    assert records(load_one(path, columns=f"weight={column}")) == [(1, 5, "A", "G", 0.2)]
+
+
+def test_columns_that_only_describe_a_beta_are_no_rivals():
+    columns = "chr pos a0 a1 beta beta_se n_eff post_beta_sd info"
+    assert records(load_one(write(["1 5 G A 0.7 0.1 9 0.2 1"], columns))) == [(1, 5, "A", "G", 0.7)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"chr" "pos" "a0" "a1" "beta"\n"1" 1 1000 "G" "A" 0.1\n"2" 2 2000 "T" "C" -0.2\n'
+        '"7" 3 3000 "T" "G" 0.3\n',
+        "#CHROM POS EA OA BETA\n1 1000 A G 0.1\n#CHROM POS EA OA BETA\n2 2000 C T -0.2\n"
+        "3 3000 G T 0.3\n",
+    ],
+    ids=["R's row names", "joined files"],
+)
+def test_what_r_and_cat_leave_in_a_file_makes_no_difference(content):
+    Path("w").write_text(content)
+    assert records(load_one("w", build="GRCh37")) == EXPECTED
+
+
+def test_an_unquoted_decimal_comma_is_not_taken_for_row_names():
+    Path("w").write_text("chr,pos,ea,beta\n1,5,A,0,1\n2,6,C,0,2\n")
+    assert codes("w") >= {"cell-count"}
+
+
+def test_sbayesrc_is_read():
+    table = load_one(write(["rs1 A 0.1 0.01 0.5 0"], "SNP A1 BETA SE PIP BETAlast"))
+    assert records(table, "rsid effect_allele weight") == [("rs1", "A", 0.1)]
+
+
+@pytest.mark.parametrize("column", ["Model", "genetic_model"])
+def test_a_column_that_says_recessive_is_heeded(column):
+    table = load_one(write(["1 5 A G 0.5 Recessive", "1 6 A G 0.5 add"], f"{COLUMNS} {column}"))
+    assert table.genotype_weights().tolist() == [[0, 0, 0.5], [0, 0.5, 1]]
+    assert faults(write(["1 5 A G 0.5 PRS313"], f"{COLUMNS} Model")) == []
+
+
+def test_a_type_of_weight_on_each_row_counts_as_the_headers_does():
+    rows = [f"1 {n} A G {n}.5 OR" for n in range(1, 6)]
+    assert codes(write(rows, f"{COLUMNS} weight_type")) == {"unlogged-ratios"}
+
+
+def test_a_row_that_is_commented_out_is_not_scored():
+    path = write(["rs1 A 0.1", "#rs2 C 0.2"], "rsID effect_allele effect_weight")
+    assert faults(path) == [("comment", 4, "rsID")]
+
+
+@pytest.mark.parametrize(("cut", "found"), [(0, set()), (1, {"cut-off"}), (4, {"cut-off"})])
+def test_a_file_cut_in_its_last_number_is_refused(cut, found):
+    text = "\n".join(f"1\trs{n}\t{n}\tA\tG\t{(-1) ** n * n / 1e5:.6e}" for n in range(1, 31))
+    Path("w").write_text(text[: len(text) - cut])
+    assert codes("w") == found
+
+
+def test_a_parquet_file_of_repeated_values_is_a_bomb():
+    same = {name: pa.repeat(value, 3_000_000) for name, value in [("ea", "A"), ("weight", 0.1)]}
+    pq.write_table(pa.table({**same, "rsid": same["ea"]}), "w")
+    with pytest.raises(InputError, match="bomb"):
+        load_one("w")
+
+
+def test_too_many_columns_are_refused(monkeypatch):
+    monkeypatch.setattr(weight_columns, "_MOST_COLUMNS", 4)
+    with pytest.raises(InputError, match="limit of 4 columns"):
+        load_one(write())

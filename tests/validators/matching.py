@@ -1,5 +1,6 @@
 """Weights and cohorts written as short strings, and a cohort that is only a variant list."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def weights(*rows, build="GRCh37", **columns):
 
 
 def changed(table, **columns):
-    return WeightTable.from_columns(table.name, table.build, **{**table.rows, **columns})
+    made = WeightTable.from_columns(table.name, table.build, **{**table.rows, **columns})
+    return replace(table, rows=made.rows)
 
 
 def cohort(*records):

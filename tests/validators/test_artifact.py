@@ -15,8 +15,10 @@ import pgsgate
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.faults import KINDS, SHOWN, Findings
 from pgsgate.core.weights import WeightTable
-from pgsgate.validators.artifact import check_table
+from pgsgate.formats.weights import read_weights
+from pgsgate.validators.artifact import check_table, inspect
 from pgsgate.validators.artifact_duplicates import check_duplicates
+from pgsgate.validators.artifact_rules import rules
 from pgsgate.workflows.sources import load_one
 from tests.weight_files import COLUMNS, SOUND, codes, faults, records, write
 
@@ -207,6 +209,36 @@ def test_a_table_made_in_memory_is_held_to_the_same_rules():
     }
     assert found(rows=table.rows.assign(weight="0.1")) == {"schema"}
     assert found(rows=table.rows.drop(columns="line")) == {"schema"}
+
+
+@pytest.mark.parametrize("build", ["GRCh37", "NR"])
+def test_pandera_and_the_fast_path_find_the_same_faults(build):
+    rows = [f"{row} _" for row in [*SOUND, *(row for row, _, _ in SPOILED)]] + ["5 9 A G 0.1 7"]
+    path = write(rows, f"{COLUMNS} eaf", genome_build=build)
+    found = []
+    for pandera in (True, False):
+        (reading,) = read_weights(path)
+        found.append(inspect(reading.table, reading.findings, pandera=pandera).faults)
+    assert found[0] == found[1]
+    assert {fault.code for fault in found[0]} >= {
+        rule.code for rule in rules(reading.table.rows, None)
+    }
+
+
+def test_with_no_build_all_positions_must_still_fit_the_same_one():
+    only_37, only_38 = ["1 249000000 A G 0.1", "1 249000001 A G 0.1"], ["17 83000000 A G 0.1"]
+    assert faults(write(only_37, genome_build="NR")) == []
+    assert faults(write(only_38, genome_build="NR")) == []
+    both = write([*only_37, *only_38], genome_build="NR")
+    assert faults(both) == [("position-range", 5, "chr_position")]
+
+
+@pytest.mark.parametrize(
+    ("odd", "lines"), [([-999], [33]), ([1234, 1056], [33, 34]), ([8], []), ([1, 60], [])]
+)
+def test_a_weight_far_beyond_all_others_is_a_fault(odd, lines):
+    usual = [(-1) ** n * n / 1000 for n in range(1, 31)]
+    assert faults(weighted(usual + odd)) == [("outlier", line, "effect_weight") for line in lines]
 
 
 def test_no_environment_variable_switches_pandera_off():

@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from pgsgate import InputError
 from pgsgate.core.genome import CHROMOSOME_NAMES, MT, chromosome_number
 from pgsgate.core.lengths import LENGTHS, lengths_of
 from pgsgate.validators.chain import NO_HIT, SEVERAL_HITS, read_chain
+from pgsgate.validators.inversions import may_be_inverted
 from tests.validators.matching import chain_file, ensembl_chain
 
 
@@ -79,6 +81,47 @@ def test_a_chain_read_backwards_undoes_itself(ensembl, shared):
         (back.minus, there.minus),
     ]:
         np.testing.assert_array_equal(found[both], expected[both])
+
+
+def test_both_chains_put_every_position_in_the_same_place_on_a_chromosome(ensembl, shared):
+    source, target, chain, _ = ensembl
+    rng = np.random.default_rng(2)
+    chrom = rng.integers(1, 25, 200_000)
+    position = rng.integers(lengths_of(chrom, source)) + 1
+    landed = []
+    for one in (chain, read_chain(ensembl_chain(shared, target), target)):
+        hits = one.look_up(chrom, position, patches=False)
+        landed.append(np.where((hits.block >= 0) & (hits.chrom > 0), hits.position, 0))
+    np.testing.assert_array_equal(*landed)
+
+
+def test_only_a_patch_gives_way_to_a_hit_on_a_chromosome():
+    own, patch = (1, 0, 30, 1, 100, "+"), (1, 0, 20, "HG1_PATCH", 0, "-")
+    chain = read_chain(chain_file(own, patch, (1, 10, 20, 2, 0, "+")), "GRCh38")
+    asked = np.array([1, 1, 1]), np.array([5, 15, 25])
+    assert chain.look_up(*asked).block.tolist() == [SEVERAL_HITS] * 3
+    hits = chain.look_up(*asked, patches=False)
+    assert hits.block.tolist() == [0, SEVERAL_HITS, SEVERAL_HITS]
+    assert (hits.chrom[0], hits.position[0], hits.minus[0]) == (1, 105, False)
+
+
+def test_the_inverted_regions_hold_every_minus_block_and_long_gap_and_little_else(ensembl):
+    source, _, _, oracle = ensembl
+    blocks = sorted(
+        (chromosome_number(c.source_name) << 32, start, end, c.target_strand)
+        for c in oracle.chain_file.chains
+        if c.source_name in CHROMOSOME_NAMES.values() and chromosome_number(c.target_name)
+        for start, end, _ in c.blocks
+    )
+    doubtful = [(chrom + start, chrom + end) for chrom, start, end, to in blocks if to == "-"]
+    for (chrom, _, end, _), (following, start, _, _) in pairwise(blocks):
+        if chrom == following and start - end > 10_000:
+            doubtful.append((chrom + end, chrom + start))
+    sites = np.concatenate([[*range(start + 1, end, 999), end] for start, end in doubtful])
+    assert may_be_inverted(sites, source).all()
+    forward = [np.arange(c + s + 1, c + e, 10_000) for c, s, e, to in blocks if to == "+"]
+    forward = np.concatenate([sites for sites in forward if len(sites) > 1])
+    assert may_be_inverted(forward, source).mean() < 0.002
 
 
 UCSC = """##matrix=axtChain 16 91,-114

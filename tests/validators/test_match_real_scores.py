@@ -30,22 +30,12 @@ def lifted_beside_harmonized(shared, score, original):
     )
 
 
-@pytest.mark.parametrize(
-    ("source", "target", "chain_from", "unmapped"),
-    [
-        (37, 38, "GRCh37", {}),
-        (37, 38, "GRCh38", {}),
-        (38, 37, "GRCh37", {}),
-        # This chain also maps it to a patch of GRCh37.
-        (38, 37, "GRCh38", {"rs11249433": "several_hits"}),
-    ],
-)
-def test_pgs000001_lifts_to_its_77_known_positions(shared, source, target, chain_from, unmapped):
-    table, known = (catalog(shared, f"PGS000001_hmPOS_GRCh{n}.txt.gz") for n in (source, target))
+@pytest.mark.parametrize("chain_from", ["GRCh37", "GRCh38"])
+@pytest.mark.parametrize("builds", [(37, 38), (38, 37)])
+def test_pgs000001_lifts_to_its_77_known_positions(shared, builds, chain_from):
+    table, known = (catalog(shared, f"PGS000001_hmPOS_GRCh{n}.txt.gz") for n in builds)
     rows = to_build(table, known.build, ensembl_chain(shared, chain_from)).rows
-    differs = rows[rows["position"] != known.rows["position"]]
-    assert len(rows) == 77
-    assert dict(zip(differs["rsid"], differs["unscorable"], strict=True)) == unmapped
+    assert (rows["position"] == known.rows["position"]).sum() == 77
 
 
 def test_opgs017309_lifts_to_its_697_known_positions(shared):

@@ -44,6 +44,7 @@ def liftover(**options: Any) -> None:
 
 
 def _render(result: Liftover) -> None:
+    from pgsgate.validators.harmonization import UNMAPPED
     from pgsgate.validators.liftover import REASONS
 
     if result.source_build == result.build:
@@ -55,9 +56,10 @@ def _render(result: Liftover) -> None:
         status="inconclusive" if result.unmapped else "pass",
     )
     if result.unmapped:
+        meaning = REASONS | {UNMAPPED: "An earlier liftover left it out of this file."}
         terminal.table(
             ["Unmapped", "Reason", "Meaning"],
-            [(f"{count:,}", reason, REASONS[reason]) for reason, count in result.unmapped.items()],
+            [(f"{count:,}", reason, meaning[reason]) for reason, count in result.unmapped.items()],
         )
-        terminal.say(f"They are listed in {result.unmapped_file}")
+        terminal.say(f"They count against coverage, and are listed in {result.unmapped_file}")
     terminal.say(f"Chain SHA-256: {result.chain_digest}")

@@ -28,9 +28,13 @@ KINDS = {
     "no-rows": Kind("Check that the file was saved whole."),
     "cell-count": Kind("Give the row one cell for each column; the file may have been cut off."),
     "row-count": Kind("Get the whole file, or correct variants_number.", AS_GIVEN),
+    "cut-off": Kind("Get the whole file or, if this is all, end it with a line break.", AS_GIVEN),
+    "comment": Kind("Remove the row, or the #.", SKIP_ROWS),
+    "header": Kind("Restore the header that `pgsgate liftover` wrote, or lift the original again."),
     "build": Kind("State one build, GRCh37 or GRCh38, in #genome_build= or with --build."),
     "weight": Kind("Give a finite number, or remove the row."),
     "zero-weights": Kind("Check that this is the column of weights."),
+    "outlier": Kind("Look for a lost decimal mark, or a code for a missing value.", AS_GIVEN),
     "inheritance": Kind("Mark the row as at most one of dominant and recessive."),
     "flag": Kind("Write True or False, or leave the cell empty."),
     "unlogged-ratios": Kind(
@@ -44,7 +48,10 @@ KINDS = {
     "chromosome": Kind("Write 1 to 22, X, Y or MT.", SKIP_ROWS),
     "position": Kind("Write the 1-based position with all its digits.", SKIP_ROWS),
     "position-range": Kind("Check the build, then the position.", SKIP_ROWS),
-    "no-location": Kind("Give each variant a chromosome and position, or an rsID."),
+    "no-location": Kind(
+        "Give each variant a chromosome and position, or an rsID. If it has them, name their "
+        "columns: --columns chrom=COLUMN,position=COLUMN."
+    ),
     "rsid": Kind("Write rs and a number, or leave the cell empty.", AS_GIVEN),
     "frequency": Kind("Give a share from 0 to 1, not a percentage.", DROP_FREQUENCIES),
     "reference-allele": Kind("Give the alleles on the forward strand.", SKIP_ROWS),
@@ -114,7 +121,7 @@ class Findings:
                 line=line,
                 column=column,
                 total=self._totals[code],
-                waived=code in allow,
+                waived=code in allow and KINDS[code].waiver is not None,
             )
             for code, listed in self._listed.items()
             for problem, line, column in listed

@@ -1,16 +1,16 @@
 """A text file, plain or compressed, in blocks of whole lines and within safe limits."""
 
-import gzip
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import deflate
 import pyarrow as pa
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath, whole_file
+from pgsgate.parallel.workers import start_workers
 
 MAX_LINE = 16 << 20
 # Real tables shrink 3 to 100 times. Below the floor, no ratio can do harm.
@@ -34,14 +34,36 @@ def first_bytes(path: Path) -> bytes:
         ) from error
 
 
-def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[str]:
-    """The text after `skip` lines, with every line ending in a bare newline."""
+def lacks_last_line_break(path: Path) -> bool:
+    """Of plain text. Compressed text that is cut off cannot be read at all."""
+    if _compression(first_bytes(path)):
+        return False
+    with path.open("rb") as file:
+        file.seek(-1, io.SEEK_END)
+        return not file.read().isspace()
+
+
+def _compression(magic: bytes) -> str | None:
+    return _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
+
+
+def text_blocks(
+    path: Path,
+    *,
+    skip: int = 0,
+    size: int = 8 << 20,
+    progress: Callable[[float], None] = lambda _share: None,
+) -> Iterator[str]:
+    """The text after `skip` lines, with every line ending in a bare newline.
+
+    Before each block, `progress` is told the share of the file that has been read.
+    """
     magic = first_bytes(path)
     if magic in _NOT_TEXT:
         raise InputError(
             f"It is {_NOT_TEXT[magic]}, not text.", remedy="Save it as CSV UTF-8.", file=path
         )
-    compression = _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
+    compression = _compression(magic)
     try:
         with pa.OSFile(str(path)) as raw:
             stream = pa.CompressedInputStream(raw, compression) if compression else raw
@@ -55,6 +77,7 @@ def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[s
                     block += _rest_of_quoted_cell(text, path)
                 expanded += len(block)
                 refuse_bomb(path, expanded, raw.tell())
+                progress(raw.tell() / raw.size())
                 yield block if block.endswith("\n") else block + "\n"
     except UnicodeDecodeError as error:
         raise InputError("It is not UTF-8 text.", remedy="Save it as UTF-8.", file=path) from error
@@ -64,18 +87,22 @@ def text_blocks(path: Path, *, skip: int = 0, size: int = 8 << 20) -> Iterator[s
         ) from error
 
 
-@contextmanager
-def whole_output(path: StrPath) -> Iterator[Any]:
-    """A binary file that is compressed by its suffix, and appears whole or not at all."""
-    with whole_file(path) as scratch:
-        if scratch.suffix != ".gz":
-            with pa.output_stream(scratch) as file:
-                yield file
-            return
-        # Arrow's gzip is fixed at level 9, which is many times slower. With no name or time in
-        # it, the same content gives the same file.
-        with scratch.open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, mtime=0) as file:
-            yield file
+def write_pieces(path: StrPath, render: Callable[[Any], Any], pieces: Iterable[Any]) -> None:
+    """Write the bytes that `render` makes of each piece, whole or not at all.
+
+    A path that ends in .gz or .zst is compressed. Pieces are rendered and compressed on threads,
+    each by itself: gzip members or zstd frames that follow one another are one file.
+    """
+
+    def packed(suffix: str, piece: Any) -> Any:
+        data = render(piece)
+        if suffix == ".gz":
+            return deflate.gzip_compress(data, 1)
+        return pa.compress(data, "zstd") if suffix == ".zst" else data
+
+    suffix = Path(path).suffix
+    with whole_file(path) as scratch, scratch.open("wb") as file, start_workers(suffix) as run:
+        file.writelines(run(packed, pieces))
 
 
 def refuse_bomb(path: Path, expanded: int, stored: int) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ from pyarrow import csv as arrow_csv
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import StrPath
-from pgsgate.formats.stream import text_blocks
+from pgsgate.formats.stream import EXPANSION_FLOOR, text_blocks
 
 _HEAD = 256 << 10  # characters in which the header must begin
 _TITLE_ROWS = 30
@@ -55,13 +56,42 @@ class TextFile:
         """For a file whose first row was taken for its header."""
         return replace(self, names=tuple(names), header_line=self.header_line - 1)
 
-    def read(self, names: Sequence[str], *, max_rows: int, may_lack: int | None = None) -> Cells:
+    def with_row_names(self) -> TextFile:
+        """R's write.table starts each row with its number, for which the header has no cell."""
+        head = next(text_blocks(self.path, skip=self.header_line, size=4096), "")
+        rows = [_split(line, self.delimiter) for line in head.split("\n") if line.strip()]
+        numbers = {cells[0] for cells in rows if cells[0].isdecimal()}
+        wider = all(_filled_width(cells) == len(self.names) + 1 for cells in rows)
+        # Between commas, one cell too many may as well come from a decimal comma.
+        if wider and len(numbers) == len(rows) > 1 and (self.delimiter != "," or head[0] == '"'):
+            return replace(self, names=("", *self.names))
+        return self
+
+    def read(
+        self,
+        names: Sequence[str],
+        *,
+        max_rows: int,
+        may_lack: int | None = None,
+        mean_cell: float = math.inf,
+    ) -> Cells:
         """The named columns.
 
         A row with too few or too many cells is an error. Where `may_lack` is given, rows may
         lack that many cells at the end, and other uneven rows are listed in `Cells.uneven`.
+        A large file whose cells average more than `mean_cell` bytes is refused.
         """
-        parts = list(self.blocks(names, max_rows=max_rows, may_lack=may_lack))
+        parts, held, cells = [], 0, 0
+        for part in self.blocks(names, max_rows=max_rows, may_lack=may_lack):
+            parts.append(part)
+            held += sum(column.nbytes for column in part.columns.values())
+            cells += len(part) * len(names)
+            if held > max(EXPANSION_FLOOR, mean_cell * cells):
+                raise InputError(
+                    f"Its cells hold more than the limit of {mean_cell:g} characters on average.",
+                    remedy="Check that this is the right file.",
+                    file=self.path,
+                )
         columns = {
             name: pa.chunked_array([c for part in parts for c in part[name].chunks], pa.string())
             for name in names
@@ -75,9 +105,15 @@ class TextFile:
         """As `read`, a few megabytes of the file at a time."""
         places = {name: self._place(name) for name in names}
         wanted = sorted(set(places.values()))
-        line, rows, counted = self.header_line + 1, 0, False
-        for block in text_blocks(self.path, skip=self.header_line):
+        line, counted = self.header_line + 1, False
+        shares: list[float] = []
+        for block in text_blocks(self.path, skip=self.header_line, progress=shares.append):
             count = block.count("\n")
+            # Counting is far cheaper than holding, so a file that may be too long is counted first.
+            so_far = line + count - self.header_line
+            if so_far > max_rows * min(shares[-1], 1 / 5) and not counted:
+                counted = True
+                self._count_rows(max_rows)
             if block.isspace():
                 line += count
                 continue
@@ -90,11 +126,6 @@ class TextFile:
                     raise self._uneven(*next(iter(uneven.items())))
             else:
                 part, offsets = self._without_empty_rows(part, block)
-            rows += len(offsets)
-            # Counting is far cheaper than holding, so a huge file is refused early.
-            if rows > max_rows // 5 and not counted:
-                counted = True
-                self._count_rows(max_rows)
             yield Cells(
                 {n: part[str(place)] for n, place in places.items()}, offsets + line, uneven
             )
@@ -191,11 +222,15 @@ class TextFile:
 
     def _uneven(self, line: int, width: int) -> InputError:
         return InputError(
-            f"The row has {width} cells and the header has {_filled_width(self.names)}.",
+            uneven_row(width, _filled_width(self.names)),
             remedy="Give each row one cell for each column, and quote any that holds a separator.",
             file=self.path,
             line=line,
         )
+
+
+def uneven_row(cells: int, columns: int) -> str:
+    return f"The row has {cells} cell{'s' * (cells != 1)} and the header has {columns}."
 
 
 def too_many_rows(path: Path, max_rows: int) -> InputError:

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.weights import GENOTYPE_WEIGHTS
-from pgsgate.formats.weight_layouts import ROLES, SCORE_COLUMN, layout_of, normal
+from pgsgate.formats.weight_layouts import REWEIGHTED, ROLES, SCORE_COLUMN, layout_of, normal
 
 # "id=SNP,weight=BETA", or the same as a mapping.
 ColumnNames = str | Mapping[str, str | Sequence[str]] | None
 Asked = dict[str, list[str]]
 
+_MOST_COLUMNS = 100_000
 _REPEATABLE = {"weight", "score"}
 _CATALOG_NAMES = {"chr_name", "chr_position", "effect_allele", "other_allele", "effect_weight"}
+_GWAS_NAMES = {"beta", "effect", "effect_size", "log_or", "logor"}
 # So that `--columns rsid=...` or `effect_weight=...` works as well.
 _ROLE_OF = {
     **{name: role for role, names in reversed(ROLES.items()) for name in names.split()},
@@ -59,6 +61,9 @@ def resolve(names: Sequence[str], asked: Asked, path: Path, line: int | None) ->
         remedy = f"{remedy} Its columns are: {shown}."
         return InputError(problem, remedy=remedy, file=path, line=line, code="columns")
 
+    if len(names) > _MOST_COLUMNS:
+        raise ask(f"It has more than the limit of {_MOST_COLUMNS:,} columns.", "Leave some out.")
+
     def find(name: str) -> str:
         same = [n for n in names if n == name] or [n for n in names if normal(n) == normal(name)]
         if same:
@@ -79,7 +84,7 @@ def resolve(names: Sequence[str], asked: Asked, path: Path, line: int | None) ->
             continue
         free = [name for name in names if name not in taken]
         found = [name for alias in aliases.split() for name in free if normal(name) == alias]
-        settled = role in ("id", "ratio") or (found and normal(found[0]) in _CATALOG_NAMES)
+        settled = role in ("id", "ratio", "model") or (found and normal(found[0]) in _CATALOG_NAMES)
         if len(found) > 1 and (not settled or normal(found[0]) == normal(found[1])):
             raise ask(
                 f"Both {found[0]} and {found[1]} could be the {role.replace('_', ' ')}.",
@@ -88,6 +93,14 @@ def resolve(names: Sequence[str], asked: Asked, path: Path, line: int | None) ->
         if found:
             roles[role] = found[0]
             taken.add(found[0])
+
+    if "weight" not in named and normal(roles.get("weight", "")) in _GWAS_NAMES:
+        for name in names:
+            if name not in taken and REWEIGHTED.fullmatch(normal(name)):
+                raise ask(
+                    f"Both {roles['weight']} and {name} could be the weight.",
+                    f"Name the one to use, as in --columns weight={name}.",
+                )
 
     scores = named.get("weight", [])
     if scores and "ratio" not in named:

@@ -81,6 +81,10 @@ def choose_positions(
     return Positions(None, key == "HmPOS_build", problem, header.lines.get(key))
 
 
+def author_build(header: Header) -> Build | None:
+    return _build_in(header.values.get("genome_build", ""))
+
+
 def _build_in(text: str) -> Build | None:
     """`GRCh37/hg19` is one build. `hg18` is none that we know, and `hg19/hg38` is two."""
     with suppress(InputError):

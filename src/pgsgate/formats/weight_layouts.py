@@ -21,13 +21,15 @@ ROLES = {
     "frequency": "allelefrequency_effect effect_allele_frequency eaf",
     "dominant": "is_dominant dominant",
     "recessive": "is_recessive recessive",
-    "effect_type": "effect_type",
+    "effect_type": "effect_type inheritance inheritance_model mode_of_inheritance genetic_model",
+    "model": "model mode",  # may as well name a score, so only what `effect_type` knows counts
     "haplotype": "is_haplotype",
     "diplotype": "is_diplotype",
     "interaction": "is_interaction",
     "criteria": "inclusion_criteria",
     "unscorable": "unscorable",
     "accession": "accession",
+    "weight_type": "weight_type",
     "other_id": "variant_id",
     "test": "",
     "hm_chrom": "hm_chr",
@@ -38,6 +40,13 @@ ROLES = {
 
 # rsIDs, and the other kinds of name that Catalog files hold: HLA alleles, array probes, positions.
 CATALOG_ID = r"^(rs\d+|HLA.*|Affx-\d+|(chr)?(\d\d?|X|Y|XY|MT?)[:_-]\d+.*|)$"
+
+# Beside a GWAS's own `beta`, such a column holds what a method has made of it.
+REWEIGHTED = re.compile(
+    r"(?!.*(^|[_.])(se|sd|var|std|stderr|err|error|ci|lower|upper|l95|u95|p|type|gwas|raw)([_.]|$))"
+    r"(?=.*(beta|weight|effect|eff\b))"
+    r".*(auto|inf\b|inf_|grid|post|pst|adj|shr[iu]nk|final|best|est\b|ldpred|lasso|prs|pgs|bayes).*"
+)
 
 # In a table with no column of weights by a name above, each of these is one score.
 SCORE_COLUMN = re.compile(r"o?pgs\d+.*|(score|prs)_?\d.*|score_.+")
@@ -79,6 +88,7 @@ LAYOUTS = (
         "a1 a2 a1effect",
         {**_A1, "id": "name snp", "weight": "a1effect", "frequency": "a1frq"},
     ),
+    Layout("SBayesRC", "snp a1 beta pip", _A1),
     Layout(
         "REGENIE",
         "genpos allele0 allele1",

@@ -32,7 +32,15 @@ class ParquetFile:
         """Floats stay numbers, and all else becomes text."""
         size = self.path.stat().st_size
         groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
-        refuse_bomb(self.path, sum(group.total_byte_size for group in groups), size)
+        chunks = [group.column(n) for group in groups for n in range(group.num_columns)]
+        # A value that repeats takes no room until it is decoded.
+        wanted = set(names)
+        sizes = [
+            max(chunk.total_uncompressed_size, 8 * chunk.num_values)
+            for chunk in chunks
+            if {chunk.path_in_schema, chunk.path_in_schema.partition(".list.")[0]} & wanted
+        ]
+        refuse_bomb(self.path, sum(sizes), size)
         # As dictionaries, so that one long text repeated on every row is seen before it is copied.
         with self._reading(), pq.ParquetFile(self.path, read_dictionary=names) as file:
             table = file.read(list(names))

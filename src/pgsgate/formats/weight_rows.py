@@ -23,6 +23,9 @@ _NAMED_ALLELE = re.compile(r"(HLA|KIR|APOE|CYP).*|.+\*\d.*")
 def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
     """Every row is kept. One that no genotype can score is given the reason."""
     ids = cells.text("id")
+    if "id" in cells:
+        commented = pc.starts_with(ids, "#").to_numpy()
+        cells.reject("comment", "id", commented, "looks like a row that was commented out")
     for fallback in filter(cells.__contains__, ("other_id", "hm_id")):
         ids = pc.if_else(pc.equal(ids, ""), cells.text(fallback), ids)
     if pc.any(pc.starts_with(ids, "R")).as_py():

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pgsgate.core.errors import InputError
-from pgsgate.formats.stream import first_bytes
+from pgsgate.formats.stream import first_bytes, lacks_last_line_break
 from pgsgate.formats.text import Cells, TextFile, open_text
 from pgsgate.formats.weight_columns import Asked, Columns, resolve
 from pgsgate.formats.weight_header import Header, parse_header
 from pgsgate.formats.weight_layouts import HEADERLESS, is_known, normal
 
 MAX_ROWS = 50_000_000
+_MEAN_CELL = 100  # bytes; those of real files hold about 10
 # Editors strip the tabs that end a line. A row may end before these, and before unused columns.
 _MAY_BE_CUT = {
     "hm_id",
@@ -20,6 +21,7 @@ _MAY_BE_CUT = {
     "hm_position",
     "hm_other_allele",
     "criteria",
+    "weight_type",
     "other_id",
     "unscorable",
 }
@@ -32,6 +34,7 @@ class Source:
     columns: Columns
     delimiter: str
     read: Callable[[Sequence[str]], Cells]
+    open_ended: str | None = None  # the last column, where no line break closes its last cell
 
 
 def open_source(path: Path, asked: Asked) -> Source:
@@ -48,6 +51,8 @@ def open_source(path: Path, asked: Asked) -> Source:
     layout = None
     if not any(is_known(name) or normal(name) in given for name in text.names):
         layout, text = _without_header(text, asked)
+    else:
+        text = text.with_row_names()
     columns = resolve(text.names, asked, path, text.header_line)
     if layout:
         columns = Columns(layout, columns.roles, columns.scores)
@@ -59,7 +64,8 @@ def open_source(path: Path, asked: Asked) -> Source:
         text.names,
         columns,
         text.delimiter,
-        lambda names: text.read(names, max_rows=MAX_ROWS, may_lack=may_lack),
+        lambda names: text.read(names, max_rows=MAX_ROWS, may_lack=may_lack, mean_cell=_MEAN_CELL),
+        text.names[-1] if lacks_last_line_break(path) else None,
     )
 
 

@@ -37,9 +37,10 @@ def read_values(cells: RoleCells) -> tuple[np.ndarray, list[np.ndarray]]:
 
 def _inheritance(cells: RoleCells) -> tuple[np.ndarray, np.ndarray]:
     dominant, recessive = cells.flag("dominant"), cells.flag("recessive")
-    for role in filter(cells.__contains__, ("effect_type", "test")):
+    for role in filter(cells.__contains__, ("effect_type", "test", "model")):
         kind = by_label(cells.labels(role), effect_type)
-        cells.reject("inheritance", role, kind < 0, "is not additive, dominant or recessive")
+        if role != "model" or (kind > _ADDITIVE).any():
+            cells.reject("inheritance", role, kind < 0, "is not additive, dominant or recessive")
         dominant, recessive = dominant | (kind == _DOMINANT), recessive | (kind == _RECESSIVE)
     cells.findings.add_rows(
         "inheritance",

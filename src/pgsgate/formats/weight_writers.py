@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 from pgsgate.core.errors import Refused
 from pgsgate.core.files import StrPath
 from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.weight_history import BINDING_KEYS
 from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
-from pgsgate.formats.stream import whole_output
+from pgsgate.formats.stream import write_pieces
 from pgsgate.formats.weight_layouts import CATALOG_ID
 
 # Header keys that still hold of the rows as they are written.
@@ -26,10 +28,13 @@ _KEPT = (
     "pgp_id",
     "citation",
     "license",
+    "lifted_from",
+    "chain_sha256",
+    *BINDING_KEYS,
 )
 _FLAGGED = ("haplotype", "diplotype", "interaction")
 _CHROMOSOMES = pa.array([CHROMOSOME_NAMES.get(n, "") for n in range(max(CHROMOSOME_NAMES) + 1)])
-_BATCH = 1 << 18
+_BATCH = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ def write_catalog(table: WeightTable, path: StrPath, **more_header: str) -> None
     header = {"format_version": "2.0", "pgs_name": table.name}
     header |= {key: table.header[key] for key in _KEPT if key in table.header}
     header |= {"genome_build": table.build or "NR", "variants_number": str(len(rows))}
+    if table.waived:
+        header["waived"] = ",".join(table.waived)
     lines = ["###PGS CATALOG SCORING FILE"]
     lines += [f"#{key}={' '.join(text.split())}" for key, text in (header | more_header).items()]
 
@@ -155,13 +162,12 @@ def _flags(flags: np.ndarray) -> pa.Array:
 
 def _write(path: StrPath, head: list[str], columns: Iterable[pa.Array]) -> None:
     columns = list(columns)
-    with whole_output(path) as file:
-        file.write("".join(f"{line}\n" for line in head).encode())
-        for start in range(0, len(columns[0]), _BATCH):
-            lines = pc.binary_join_element_wise(*(c[start : start + _BATCH] for c in columns), "\t")
-            file.write(
-                pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[
-                    0
-                ].as_buffer()
-            )
-            file.write(b"\n")
+    starts = range(0, len(columns[0]), _BATCH)
+    batches = ([column[start : start + _BATCH] for column in columns] for start in starts)
+    write_pieces(path, _as_lines, chain([[pa.array(head)]], batches))
+
+
+def _as_lines(columns: list[pa.Array]) -> bytes:
+    lines = pc.binary_join_element_wise(*columns, "\t")
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
+    return bytes(text.as_buffer()) + b"\n"

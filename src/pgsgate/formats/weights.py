@@ -13,17 +13,19 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.faults import Findings
 from pgsgate.core.files import StrPath
 from pgsgate.core.genome import Build
+from pgsgate.core.weight_history import ALLELES_FROM
 from pgsgate.core.weights import WeightTable
-from pgsgate.formats.text import Cells
+from pgsgate.formats.text import Cells, uneven_row
 from pgsgate.formats.weight_cells import RoleCells, by_label
 from pgsgate.formats.weight_columns import Asked, ColumnNames, parse_columns
-from pgsgate.formats.weight_header import Positions, choose_positions
+from pgsgate.formats.weight_header import Positions, author_build, choose_positions
 from pgsgate.formats.weight_layouts import normal
 from pgsgate.formats.weight_rows import read_rows
 from pgsgate.formats.weight_source import Source, open_source
 from pgsgate.formats.weight_values import effect_type
 
 MAX_SCORES = 10_000
+_FEWEST_TO_TELL = 20  # rows
 _SUFFIXES = re.compile(r"(\.(txt|tsv|csv|parquet|prs|score|gz|bgz|zst))+$", re.I)
 _HARMONIZED = {"hm_chrom": "chrom", "hm_position": "position"}
 
@@ -46,9 +48,14 @@ def read_weights(
     source = open_source(path, asked)
     roles, positions = _locate(source, asked, build)
     cells = source.read([*dict.fromkeys([*roles.values(), *source.columns.scores])])
+    cells = _without_repeated_headers(cells, roles["effect_allele"])
     header = dict(source.header.values)
     if positions.harmonized:
         header["positions_from"] = roles["position"]
+    moved = positions.harmonized and author_build(source.header) != positions.build
+    # The Catalog's tools write harmonized positions in this layout, and say nothing of it.
+    if moved or {"accession", "effect_type"} <= set(roles):
+        header[ALLELES_FROM] = "author"
     notes = []
     if "ratio" in roles and "weight" not in roles:
         header["weight_type"] = f"log({roles['ratio']})"
@@ -74,9 +81,25 @@ def read_weights(
         else:
             frame = WeightTable.from_columns(name, None, line=[]).rows
         on = positions.build if frame["position"].any() else None
-        table = WeightTable(name, frame, on, str(path), header)
+        # Catalog format 1 states the type of weight on each row.
+        types = [kind for kind in selected.labels("weight_type", str).categories if kind]
+        stated = {"weight_type": types[0]} if len(types) == 1 else {}
+        table = WeightTable(name, frame, on, str(path), stated | header)
         readings.append(Reading(table, selected.findings, source.columns.layout, tuple(notes)))
     return readings
+
+
+def _without_repeated_headers(cells: Cells, probe: str) -> Cells:
+    """One file for each chromosome, joined end to end, has a header above each part."""
+
+    def is_header(name: str) -> np.ndarray:
+        return pc.is_in(cells[name].cast(pa.string()), pa.array([name, f"#{name}"])).to_numpy()
+
+    if not is_header(probe).any():
+        return cells
+    kept = ~np.logical_and.reduce([is_header(name) for name in cells.columns])
+    columns = {name: column.filter(kept) for name, column in cells.columns.items()}
+    return Cells(columns, cells.lines[kept], cells.uneven)
 
 
 def _locate(source: Source, asked: Asked, build: Build | None) -> tuple[dict[str, str], Positions]:
@@ -156,12 +179,23 @@ def _select(
     return RoleCells(columns, source.delimiter, Findings(str(path), lines, dict(roles)))
 
 
+def _ends_short(column: pa.ChunkedArray) -> bool:
+    """Cut anywhere, `1.25e-05` is still a number. Whole files often lack the last line break."""
+    if len(column) < _FEWEST_TO_TELL or not re.fullmatch(r"[-+\d.,eE]+", column[-1].as_py()):
+        return False
+    digits = pc.binary_length(pc.ascii_ltrim(column, "+-")).to_numpy()
+    above = digits[:-1][digits[:-1] > 0]
+    return bool(len(above) and digits[-1] < above.min())
+
+
 def _check_file(source: Source, cells: Cells, positions: Positions, findings: Findings) -> None:
     if positions.problem:
         findings.add("build", positions.problem, line=positions.line)
     for line, width in cells.uneven.items():
-        problem = f"The row has {width} cells and the header has {len(source.names)}."
-        findings.add("cell-count", problem, line=line)
+        findings.add("cell-count", uneven_row(width, len(source.names)), line=line)
+    if source.open_ended in cells.columns and _ends_short(cells[source.open_ended]):
+        problem = "The file ends with no line break, in a number that is shorter than any above it."
+        findings.add("cut-off", problem, line=int(cells.lines[-1]), column=source.open_ended)
     declared = source.header.values.get("variants_number")
     if declared and re.sub(r"\.0$|[,. ]", "", declared).lstrip("0") != str(len(cells) or ""):
         findings.add(

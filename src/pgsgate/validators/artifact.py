@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgsgate.core.faults import DROP_FREQUENCIES, KINDS, SKIP_ROWS, Fault, Findings
+from pgsgate.core.weight_history import UNMAPPED_ROWS, UNMAPPED_SHARE, unmapped
 from pgsgate.core.weights import WeightTable
 from pgsgate.formats.weight_cells import choose, relabelled
 from pgsgate.validators.artifact_duplicates import check_duplicates
@@ -30,7 +31,7 @@ def check_table(table: WeightTable) -> list[Fault]:
     if table.build is None and np.any(table.rows.get("position", 0)):
         problem = "The table has positions and no build."
         faults.append(Fault(code="build", problem=problem, remedy=KINDS["build"].remedy))
-    return [fault for fault in faults if not (fault.waived and KINDS[fault.code].waiver)]
+    return [fault for fault in faults if not fault.waived]
 
 
 def inspect(
@@ -46,7 +47,7 @@ def inspect(
     `pandera=False` applies the same rules without its import, which takes as long as scoring a
     cohort. It is for tables straight from the reader, whose columns are right by construction.
     """
-    rows, to_apply = table.rows, rules(table.build)
+    rows = table.rows
     notes: list[str] = []
     if not len(rows):
         findings.add("no-rows", "It has no rows of weights.")
@@ -58,14 +59,15 @@ def inspect(
             for problem in problems:
                 findings.add("schema", problem)
             return Inspection(table, findings.faults(), notes)
-        to_apply = schema.broken_rules(rows, to_apply)
-    for rule in to_apply:
+    to_apply = rules(rows, table.build)
+    for rule in schema.broken_rules(rows, to_apply) if pandera else to_apply:
         findings.add_rows(
             rule.code,
             rule.column,
             rule.broken(rows),
             lambda row, problem=rule.problem: problem(rows.iloc[row]),  # type: ignore[misc]
         )
+    _check_header(table, findings)
     check_scale(table, findings)
     check_located(rows, findings)
     check_rsids(table, findings)
@@ -78,12 +80,23 @@ def inspect(
     return Inspection(_waive(table, faults, findings, duplicated), faults, notes)
 
 
+def _check_header(table: WeightTable, findings: Findings) -> None:
+    try:
+        unmapped(table.header)
+    except ValueError:
+        problem = f"{UNMAPPED_ROWS} and {UNMAPPED_SHARE} are not a count and a share from 0 to 1."
+        findings.add("header", problem)
+
+
 def _waive(
     table: WeightTable, faults: list[Fault], findings: Findings, duplicated: np.ndarray
 ) -> WeightTable:
     """A waiver never makes a doubtful row count: the row is set aside, against coverage."""
     waived = sorted({fault.code for fault in faults if fault.waived})
-    if not waived:
+    # A file written from waived weights says so. That is a record, and excuses nothing.
+    recorded = table.header.get("waived", "").split(",")
+    earlier = [code for code in recorded if code in KINDS and KINDS[code].waiver]
+    if not waived and not earlier:
         return table
     rows = table.rows
     for code in waived:
@@ -94,4 +107,4 @@ def _waive(
             wrong = duplicated if code == "duplicate" else findings.rows_with(code)
             reason = relabelled(np.zeros(len(rows), int), [f"waived {code}"])
             rows = rows.assign(unscorable=choose(wrong, reason, rows["unscorable"].array))
-    return replace(table, rows=rows, waived=tuple(sorted({*waived, *table.waived})))
+    return replace(table, rows=rows, waived=tuple(sorted({*waived, *earlier, *table.waived})))

@@ -37,11 +37,20 @@ def is_number_coded(rows: pd.DataFrame) -> bool:
     return len(rows) > 0 and all(by_label(one, _CODES.__contains__).all() for one in labels)
 
 
-def rules(build: Build | None) -> list[Rule]:
+def _ends(build: Build) -> np.ndarray:
     ends = np.full(256, np.iinfo(np.int64).max)
-    for chrom in CHROMOSOME_NAMES:
-        ends[chrom] = max(LENGTHS[one][chrom] for one in ([build] if build else LENGTHS))
+    ends[list(LENGTHS[build])] = list(LENGTHS[build].values())
     ends[MT] = _HG19_MITOCHONDRION
+    return ends
+
+
+def _past_the_end(rows: pd.DataFrame, build: Build) -> np.ndarray:
+    return (rows["position"] > _ends(build)[rows["chrom"]]).to_numpy() & scorable(rows)
+
+
+def rules(rows: pd.DataFrame, build: Build | None) -> list[Rule]:
+    """With no `build`, the rows must still all fit one: they are held to the one that most fit."""
+    on = build or min(LENGTHS, key=lambda one: _past_the_end(rows, one).sum())
     return [
         *map(_weight_rule, ["weight", *GENOTYPE_WEIGHTS]),
         *map(_allele_rule, ["effect_allele", "other_allele"]),
@@ -66,11 +75,11 @@ def rules(build: Build | None) -> list[Rule]:
         Rule(
             "position-range",
             "position",
-            lambda rows: (rows["position"] > ends[rows["chrom"]]).to_numpy() & scorable(rows),
+            lambda rows: _past_the_end(rows, on),
             lambda row: (
                 f"Position {row.position} is past the end of chromosome "
-                f"{CHROMOSOME_NAMES[row.chrom]}, which has {ends[row.chrom]} bases "
-                f"{f'in {build}' if build else 'at most'}."
+                f"{CHROMOSOME_NAMES[row.chrom]}, which has {_ends(on)[row.chrom]} bases in {on}"
+                f"{'' if build else '; the other build fits the file no better'}."
             ),
         ),
         Rule(

@@ -9,6 +9,10 @@ from pgsgate.core.weights import WeightTable
 
 _RATIO_TYPE = re.compile(r"(or|hr|rr|(odds|hazards?|risk)[ _]?ratios?)( ?\((or|hr|rr)\))?", re.I)
 
+# Effects of real variants fall away by degrees, and no log odds ratio comes near 9.
+_OUTLIER_GAP, _OUTLIER_FLOOR = 100, 9
+_FEWEST_FOR_OUTLIERS = 20
+
 
 def check_scale(table: WeightTable, findings: Findings) -> None:
     rows = table.rows
@@ -17,6 +21,7 @@ def check_scale(table: WeightTable, findings: Findings) -> None:
         with np.errstate(invalid="ignore", over="ignore"):
             none, one, two = table.genotype_weights().T
             weight = np.where(np.isnan(weight), np.where(two == none, one, two) - none, weight)
+    _check_outliers(weight, findings)
     weight = weight[np.isfinite(weight)]
     if not len(weight):
         return
@@ -33,9 +38,28 @@ def check_scale(table: WeightTable, findings: Findings) -> None:
     elif _RATIO_TYPE.fullmatch(declared):
         findings.add(
             "weight-type",
-            f"The header says weight_type={declared}, but the weights run from {weight.min():.3g} "
+            f"It says weight_type={declared}, but the weights run from {weight.min():.3g} "
             f"to {weight.max():.3g}, as logarithms do.",
             column="weight",
+        )
+
+
+def _check_outliers(weight: np.ndarray, findings: Findings) -> None:
+    """Such as -999 for "missing", or 1.234 read as 1234. One of them would be the whole score."""
+    size = np.abs(weight)
+    if not (size >= _OUTLIER_FLOOR).any():
+        return
+    size[findings.rows_with("weight")] = 0
+    ordered = np.sort(size[size > 0])
+    top = ordered[len(ordered) * 3 // 4 :]
+    gaps = np.flatnonzero((top[1:] >= _OUTLIER_FLOOR) & (top[1:] / _OUTLIER_GAP > top[:-1]))
+    if len(ordered) >= _FEWEST_FOR_OUTLIERS and len(gaps):
+        rest = top[gaps[0]]
+        findings.add_rows(
+            "outlier",
+            "weight",
+            size > rest,
+            lambda row: f"The weight is {weight[row]:g}, and the rest are within ±{rest:.3g}.",
         )
 
 

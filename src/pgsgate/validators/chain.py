@@ -16,6 +16,7 @@ from pgsgate.formats.stream import text_blocks
 
 NO_HIT, SEVERAL_HITS = -1, -2
 
+_LARGEST = 64 << 20  # bytes; those between human builds have under 10 million
 _REMEDY = "Use an Ensembl or UCSC chain between GRCh37 and GRCh38; `pgsgate fetch` gets one."
 
 
@@ -46,15 +47,23 @@ class Chain:
             np.subtract.at(change, closes, values)
             return np.cumsum(change)
 
-        depth = total_over(np.ones(len(blocks), np.int64))
-        block = np.where(depth == 1, total_over(np.arange(len(blocks))), 0)
-        self._block = np.select([depth == 0, depth > 1], [NO_HIT, SEVERAL_HITS], block)
-        self._block = self._block.astype(np.int32)
+        def sole_block(counted: np.ndarray) -> np.ndarray:
+            depth, block = total_over(counted * 1), total_over(counted * np.arange(len(blocks)))
+            found = np.select([depth == 0, depth > 1], [NO_HIT, SEVERAL_HITS], block)
+            return found.astype(np.int32)
+
+        self._block, primary = sole_block(np.ones(len(blocks), bool)), sole_block(to_chrom != 0)
+        self._preferred = np.where(primary >= 0, primary, self._block)
+        block = np.maximum(self._preferred, 0)
         self._chrom, self._minus = to_chrom.astype(np.int8)[block], minus.astype(bool)[block]
         self._offset = np.where(minus, to_start + size + start + 1, to_start - start)[block]
 
-    def look_up(self, chrom: np.ndarray, position: np.ndarray) -> Hits:
-        """Map 1-based positions."""
+    def look_up(self, chrom: np.ndarray, position: np.ndarray, *, patches: bool = True) -> Hits:
+        """Map 1-based positions.
+
+        A patch or alt contig is another version of a stretch of chromosome, not another place.
+        Without `patches`, a hit on one does not count against a single hit on a chromosome.
+        """
         keys = chrom.astype(np.int64)
         keys <<= 32
         keys |= position
@@ -62,7 +71,8 @@ class Chain:
         minus, landed = self._minus[segment], self._offset[segment]
         landed += position
         landed[minus] -= 2 * position[minus]
-        return Hits(self._block[segment], self._chrom[segment], landed, minus)
+        block = (self._block if patches else self._preferred)[segment]
+        return Hits(block, self._chrom[segment], landed, minus)
 
 
 def read_chain(path: Path, to: Build) -> Chain:
@@ -111,7 +121,11 @@ def _read_chain(path: Path, to: Build, _version: object) -> Chain:
 
 
 def _parse(path: Path) -> list[LiftOverChain]:
-    text = "".join(text_blocks(path)).encode()
+    text = b""
+    for block in text_blocks(path):
+        text += block.encode()
+        if len(text) > _LARGEST:
+            raise InputError("It is too large to be a chain.", remedy=_REMEDY, file=path)
     stream = io.BytesIO(text)
     chains = []
     for line in stream:

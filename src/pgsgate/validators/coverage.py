@@ -5,8 +5,9 @@ import pandas as pd
 
 from pgsgate.core.coverage import Coverage, FrequencyAgreement, LostVariant
 from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.weight_history import unmapped
 from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
-from pgsgate.validators.harmonization import CHAIN_DIGEST, Harmonization
+from pgsgate.validators.harmonization import CHAIN_DIGEST, UNMAPPED, Harmonization
 
 HEAVIEST_SHOWN = 10
 FAR, CLOSE = 0.2, 0.1  # differences in allele frequency
@@ -15,6 +16,7 @@ FAR, CLOSE = 0.2, 0.1  # differences in allele frequency
 def variance_shares(table: WeightTable) -> np.ndarray:
     """Each row's share of the score's variance under Hardy-Weinberg, ignoring LD.
 
+    They add up to 1, less the share of the rows that a liftover has left out.
     A row with no frequency is taken to be as heterozygous as the average row that has one.
     """
     rows = table.rows
@@ -34,8 +36,8 @@ def variance_shares(table: WeightTable) -> np.ndarray:
     variance += (heterozygous * dominance) ** 2
     if heterozygous[known].any():
         variance[~known] *= 2 * heterozygous[known].mean()
-    total = variance.sum()
-    return variance / total if total else np.full(len(rows), 1 / max(len(rows), 1))
+    total, present = variance.sum(), 1 - unmapped(table.header).variance_share
+    return present * (variance / total if total else np.full(len(rows), 1 / max(len(rows), 1)))
 
 
 def measure_coverage(
@@ -48,13 +50,15 @@ def measure_coverage(
     scored = len(table) - len(lost)
     heaviest = pd.Series(share[lost], index=lost).nlargest(HEAVIEST_SHOWN).index
     kept = share[harmonization.scored].sum()
+    left_out = unmapped(table.header).rows
+    statuses = {**harmonization.status.value_counts(), UNMAPPED: left_out}
     return Coverage(
-        rows=len(table),
+        rows=len(table) + left_out,
         scored=scored,
-        row_share=scored / max(len(table), 1),
+        row_share=scored / max(len(table) + left_out, 1),
         # Rounded, so that nine equal rows of ten reach a minimum of 0.9.
         variance_share=round(float(kept), 12),
-        statuses={str(s): int(n) for s, n in harmonization.status.value_counts().items() if n},
+        statuses={str(s): int(n) for s, n in statuses.items() if n},
         heaviest_lost=tuple(
             LostVariant(
                 line=int(table.rows["line"].iat[at]),

@@ -26,6 +26,8 @@ LOST = (
     "collision",
     "no_calls",  # known only once the genotypes are read
 )
+# Rows that are not in the table at all: `liftover` left them out of the file that it wrote.
+UNMAPPED = "unmapped_earlier"
 
 # The header key under which a lifted table keeps its chain's SHA-256.
 CHAIN_DIGEST = "chain_sha256"

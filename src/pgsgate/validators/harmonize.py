@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import InputError
+from pgsgate.core.weight_history import ALLELES_FROM
 from pgsgate.core.weights import GENOTYPE_WEIGHTS, WeightTable
 from pgsgate.genotypes.reader import Wanted, site_keys
 from pgsgate.validators import harmonize_strand as strands
@@ -21,6 +22,7 @@ from pgsgate.validators.harmonize_alleles import BLANK, Alleles
 from pgsgate.validators.harmonize_keys import distinct, repeated
 from pgsgate.validators.harmonize_match import HALF_KNOWN, Candidates, Match, located
 from pgsgate.validators.harmonize_strand import FORWARD, REVERSE, UNKNOWN
+from pgsgate.validators.inversions import may_be_inverted
 
 Find = Callable[[Wanted], pd.DataFrame]
 CohortFrequency = Callable[[np.ndarray], np.ndarray]
@@ -80,7 +82,7 @@ def harmonize(
     differ = (forward.variant != reverse.variant) | (forward.counts_alt != reverse.counts_alt)
     either = forward.found & reverse.found & differ
     either |= forward.found & alleles.is_dna[effect] & (other == alleles.reverse_complemented[0])
-    strand, consensus = _strand_evidence(candidates, forward, reverse, either)
+    strand, consensus = _strand_evidence(table, candidates, forward, reverse, either)
 
     how = np.full(len(table), _CODE["palindromic_kept"])
     if palindromic == "drop":
@@ -136,7 +138,7 @@ def _match_both_strands(candidates: Candidates, indel: np.ndarray) -> tuple[Matc
 
 
 def _strand_evidence(
-    candidates: Candidates, forward: Match, reverse: Match, either: np.ndarray
+    table: WeightTable, candidates: Candidates, forward: Match, reverse: Match, either: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's strand by its own alleles; and by the other rows', where it fits `either`."""
     effect, other = candidates.alleles.written
@@ -147,16 +149,33 @@ def _strand_evidence(
     snp = is_base[effect] & (is_base[other] | (other == BLANK))
     one_way = snp & (forward.found != reverse.found) & ~match.tied
     half_known = match.fit == HALF_KNOWN
-    witness = one_way & ~half_known
+    adrift = _on_a_strand_of_their_own(table, site)
+    witness = one_way & ~half_known & ~adrift
     # One allele in common can be chance: another ALT of the site, read on the wrong strand.
     weak = one_way & ((other == BLANK) | half_known)
     asked = np.flatnonzero(either | weak)
     consensus = np.full(len(strand), UNKNOWN, np.int8)
     consensus[asked] = strands.by_consensus(site[witness], strand[witness], site[asked])
     doubted = weak & (consensus == -strand)
+    consensus[adrift] = UNKNOWN
     if not (strand[witness] == REVERSE).any():
         doubted |= half_known & (strand == REVERSE)
     return np.where(doubted, UNKNOWN, strand), consensus
+
+
+def _on_a_strand_of_their_own(table: WeightTable, site: np.ndarray) -> np.ndarray:
+    """Rows that reached an inverted region by a way that does not complement their alleles.
+
+    Harmonized positions and rsIDs both cross builds, and leave the alleles as the author had them.
+    """
+    rows = table.rows
+    crossed = (rows["position"].to_numpy() == 0) | (table.build is None)
+    if ALLELES_FROM in table.header:
+        crossed[:] = True
+    elif crossed.any():
+        crossed &= rows["rsid"].str.startswith("rs").to_numpy()
+    crossed[crossed] = may_be_inverted(site[crossed], table.build)
+    return crossed
 
 
 def _frequencies(

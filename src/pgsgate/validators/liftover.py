@@ -78,7 +78,7 @@ def _default_chain(table: WeightTable, build: Build) -> Path:
 
 def _lift(rows: pd.DataFrame, chain: Chain, reference: Reference | None) -> pd.DataFrame:
     chrom, position = rows["chrom"].to_numpy(), rows["position"].to_numpy()
-    hits = chain.look_up(chrom, position)
+    hits = chain.look_up(chrom, position, patches=False)
     failed = {
         "no_hit": hits.block == NO_HIT,
         "several_hits": hits.block == SEVERAL_HITS,
@@ -92,7 +92,7 @@ def _lift(rows: pd.DataFrame, chain: Chain, reference: Reference | None) -> pd.D
     one, two = (_span(column) for column in (effect, other))
     span = np.maximum(one, two)
     long = np.flatnonzero((span > 1) & (reason == 0))
-    last = chain.look_up(chrom[long], position[long] + span[long] - 1)
+    last = chain.look_up(chrom[long], position[long] + span[long] - 1, patches=False)
     reason[long[last.block != hits.block[long]]] = _CODE["indel_across_gap"]
 
     turned = hits.minus & (reason == 0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pgsgate.core.coverage import Coverage
 from pgsgate.core.genome import CHROMOSOME_NAMES
+from pgsgate.core.weight_history import unmapped
 from pgsgate.core.weights import WeightTable
 from pgsgate.validators.coverage import measure_coverage, variance_shares
 from pgsgate.validators.harmonization import LOST, SCORED, Harmonization
@@ -36,6 +37,8 @@ _WHY = {
     "weights with positions.",
     "not lifted": "the chain does not map them. Check the weights' build and the chain; "
     "`pgsgate liftover` gives each row's reason.",
+    "left out": "they did not map when this file was lifted, as its header records. Use the "
+    "original weights, with genotypes on their build.",
     "unscorable": "no genotype can score them, as with haplotypes and interactions.",
 }
 
@@ -76,14 +79,16 @@ def assess_overlap(
 
 
 def _heaviest_first(table: WeightTable, losses: list[Loss]) -> tuple[str, ...]:
-    if not losses:
+    earlier = unmapped(table.header)
+    if not losses and not earlier.rows:
         return ()
-    share = variance_shares(table)
-    sized = [(max(rows.mean(), share[rows].sum()), rows, why) for rows, why in losses]
+    share, total = variance_shares(table), len(table) + earlier.rows
+    counted = [(rows.sum(), share[rows].sum(), why) for rows, why in losses]
+    counted.append((*earlier, _WHY["left out"]))
+    sized = [(max(rows / total, variance), rows, variance, why) for rows, variance, why in counted]
     return tuple(
-        f"{rows.sum():,} of {len(rows):,} rows ({share[rows].sum():.1%} of the variance) are "
-        f"lost: {why}"
-        for size, rows, why in sorted(sized, key=lambda loss: -loss[0])
+        f"{rows:,} of {total:,} rows ({variance:.1%} of the variance) are lost: {why}"
+        for size, rows, variance, why in sorted(sized, key=lambda loss: -loss[0])
         if size >= WORTH_NAMING
     )
 

@@ -8,6 +8,7 @@ from pgsgate.core.faults import Fault, parse_allow
 from pgsgate.core.files import StrPath
 from pgsgate.core.genome import Build, parse_build
 from pgsgate.core.record import InMemory, Record
+from pgsgate.core.weight_history import unmapped
 from pgsgate.core.weights import WeightTable
 from pgsgate.formats.weight_columns import ColumnNames, parse_columns
 from pgsgate.formats.weights import Reading
@@ -97,6 +98,13 @@ def _checked(reading: Reading, allow: tuple[str, ...], genome: Reference | None)
         notes.append(f"Matched by ID, for want of a position: {by_id:,} of {len(table):,} rows.")
     if is_number_coded(table.rows):
         notes.append("Alleles are numbers, which match only genotypes that are coded the same way.")
+    if ok and (left_out := unmapped(table.header)).rows:
+        notes.append(
+            f"Left out when it was lifted, and counted against coverage: {left_out.rows:,} of "
+            f"{len(table) + left_out.rows:,} rows, {left_out.variance_share:.2%} of the variance."
+        )
+    if "waived" in table.header:
+        notes.append(f"Waived before it was written: {table.header['waived']}.")
     if reading.table.waived:
         notes.append(f"Waived when it was registered: {', '.join(reading.table.waived)}.")
     if "license" in table.header:

@@ -12,12 +12,13 @@ from pgsgate.core.files import StrPath, whole_file
 from pgsgate.core.genome import CHROMOSOME_NAMES, Build, parse_build
 from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.record import Record
+from pgsgate.core.weight_history import Unmapped, unmapped
 from pgsgate.core.weights import WeightTable
 from pgsgate.formats.tables import write_table
 from pgsgate.formats.weight_columns import ColumnNames
 from pgsgate.formats.weight_writers import write_catalog
 from pgsgate.validators.coverage import variance_shares
-from pgsgate.validators.harmonization import CHAIN_DIGEST
+from pgsgate.validators.harmonization import CHAIN_DIGEST, UNMAPPED
 from pgsgate.validators.liftover import REASONS, to_build
 from pgsgate.validators.reference import Reference
 from pgsgate.workflows.sources import load_one
@@ -28,7 +29,7 @@ class Liftover(Record):
     build: Build
     output: str
     unmapped_file: str
-    rows: int
+    rows: int  # with those that an earlier liftover left out
     mapped: int  # the rows written, with those that have only an rsID
     variance_share: float  # of the rows written
     unmapped: dict[str, int]  # rows with each reason
@@ -51,7 +52,9 @@ def liftover(
     """Lift `weights` to the build `to`, and write them as a PGS Catalog scoring file.
 
     Rows that do not map are left out, and listed with their reasons in `NAME.unmapped.tsv` beside
-    it. `chain` may run in either direction, and defaults to the fetched one. `fasta`, of the new
+    it. The header records the loss, which then counts against coverage wherever the file is used.
+
+    `chain` may run in either direction, and defaults to the fetched one. `fasta`, of the new
     build, re-anchors and left-aligns indels. Raises `Refused`, and writes nothing, if no row maps
     or if the share of rows or of variance that does is under `min_coverage`.
     """
@@ -72,17 +75,18 @@ def liftover(
 
     reason = lifted.rows["unscorable"]
     lost = reason.isin(REASONS).to_numpy()
-    shares = variance_shares(table)
+    shares, earlier = variance_shares(table), unmapped(table.header)
+    reasons = {**reason[lost].value_counts(), UNMAPPED: earlier.rows}
     result = Liftover(
         source_build=table.build,
         build=target,
         output=str(output),
         unmapped_file=str(listing),
-        rows=len(table),
+        rows=len(table) + earlier.rows,
         mapped=int((~lost).sum()),
         variance_share=round(float(shares[~lost].sum()), 12),
-        unmapped={str(why): int(n) for why, n in reason[lost].value_counts().items() if n},
-        chain_digest=lifted.header.get(CHAIN_DIGEST),
+        unmapped={str(why): int(n) for why, n in reasons.items() if n},
+        chain_digest=None if lifted is table else lifted.header[CHAIN_DIGEST],
     )
     if lost.all() or not min(result.mapped / result.rows, result.variance_share) >= min_coverage:
         counts = ", ".join(f"{n:,} {why}" for why, n in result.unmapped.items())
@@ -93,14 +97,8 @@ def liftover(
             file=weights,
         )
 
-    history = {}
-    if result.chain_digest:
-        history = {
-            "lifted_from": table.build,
-            CHAIN_DIGEST: result.chain_digest,
-            "unmapped_rows": str(lost.sum()),
-            "unmapped_variance_share": f"{shares[lost].sum():.6g}",
-        }
+    loss = Unmapped(result.rows - result.mapped, earlier.variance_share + shares[lost].sum())
+    history = loss.as_header() if loss.rows else {}
     with whole_file(listing) as scratch:
         write_table(_unmapped(table, lost, reason, shares), scratch)
         kept = lifted.rows[~lost].reset_index(drop=True)
