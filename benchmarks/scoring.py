@@ -35,6 +35,9 @@ class Workload:
     scores: int = 1
     weighted: int | None = None  # the variants in a score, if not all of them
     cold: bool = False
+    # The least correlation with gnomon, which leaves missing calls out where we impute them. Among
+    # rare variants those are a larger part of the variance than the calls are.
+    follows: float = 0.9
 
 
 ROWS = {
@@ -46,7 +49,9 @@ ROWS = {
     "vcf": Workload("VCF.gz with GT:DS", make_vcf, 100_000, 5_000),
 }
 EXTRA = {
-    "rare": Workload("pgen, rare variants", partial(make_pgen, frequencies=RARE), 400_000, 10_000),
+    "rare": Workload(
+        "pgen, rare variants", partial(make_pgen, frequencies=RARE), 400_000, 10_000, follows=0.4
+    ),
     "indexed": Workload(
         "300 variants of an indexed BGEN",
         partial(make_bgen, index=True),
@@ -90,15 +95,18 @@ def run_gnomon(path: Path, table: Path, work: Path) -> tuple[Timing, pd.DataFram
     return timing, pd.read_csv(next(folder.rglob("*.sscore")), sep="\t")
 
 
-def check_agreement(work: Path, gnomon: pd.DataFrame | None) -> None:
+def check_agreement(work: Path, gnomon: pd.DataFrame | None, follows: float) -> None:
     ours = pd.read_csv(work / "scores.tsv", sep="\t").iloc[:, 1:]
     plink2 = pd.read_csv(work / "plink2.sscore", sep="\t")
     for name, score in ours.items():
         # plink2 prints six digits, and holds dosages in 15 bits.
         if np.abs(score - plink2[f"{name}_SUM"]).max() > 1e-4 * score.abs().max():
             raise AssertionError(f"{name} differs from plink2's sums")
-        # gnomon averages over each person's called variants, and so imputes differently.
-        if gnomon is not None and len(score) > 1 and not score.corr(gnomon[f"{name}_AVG"]) > 0.7:
+        if (
+            gnomon is not None
+            and len(score) > 1
+            and not score.corr(gnomon[f"{name}_AVG"]) > follows
+        ):
             raise AssertionError(f"{name} does not follow gnomon's averages")
 
 
@@ -129,7 +137,7 @@ def measure(workload: Workload, scale: float) -> list[object]:
         if path.suffix != ".bgen":
             runs = [prepared(run_gnomon, table, work) for _ in range(2)]
             gnomon, averages = min(runs, key=lambda run: run[0].seconds)
-        check_agreement(work, averages)
+        check_agreement(work, averages, workload.follows)
 
     def cell(timing: Timing | None) -> str:
         return f"{timing.seconds:.2f} s, {timing.peak_mib:,.0f} MiB" if timing else "cannot read it"

@@ -120,6 +120,8 @@ def write_vcf(stem, ids, rows):
 def write_weights(table, path="weights.txt"):
     rows = table.rows[["chrom", "position", "effect_allele", "other_allele", "weight"]]
     names = ["chr_name", "chr_position", "effect_allele", "other_allele", "effect_weight"]
+    if table.rows["frequency"].notna().any():
+        rows, names = rows.join(table.rows["frequency"]), [*names, "allelefrequency_effect"]
     header = f"#pgs_name={table.name}\n#genome_build=GRCh37\n"
     Path(path).write_text(header + rows.to_csv(sep="\t", header=names, index=False))
     return Path(path)

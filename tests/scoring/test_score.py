@@ -177,3 +177,22 @@ def test_people_are_left_out_only_for_a_file_that_a_model_needs(cohort, score):
     done = score("--genotypes", "y", write_weights(men.model(1)[0], "y.txt"))
     assert read("out/scores.tsv")["sample_id"].tolist() == men.ids.tolist()
     assert f"files hold them: {50 - len(men.ids)}." in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("stated", "code"), [("right", 0), ("of another ancestry", 0), ("mirrored", 1)]
+)
+def test_frequencies_that_show_exchanged_alleles_are_refused(score, stated, code):
+    cohort = draw(400, 200)
+    cohort.bed()
+    _, copies = cohort.model()
+    p = np.nanmean(copies, axis=1) / 2
+    drifted = np.random.default_rng(0).beta(4 * p, 4 * (1 - p)).clip(0.01, 0.99)
+    frequency = {"right": p, "of another ancestry": drifted, "mirrored": 1 - p}[stated]
+    write_weights(cohort.model(frequency=frequency)[0])
+    done = score()
+    assert (done.exit_code, Path("out").exists(), "exchanged" in done.stderr) == (
+        code,
+        not code,
+        code,
+    )

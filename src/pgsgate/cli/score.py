@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-import atexit
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,9 +59,6 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
 
     Writes scores.tsv, with each person's sums, and variants.tsv.gz, with each weight row's fate.
     """
-    # Imports make many objects and no garbage. Sifting them, now and at exit, is a fifth of a run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     from pgsgate.workflows.score import score
 
     with progress_bar() as progress:

@@ -65,11 +65,8 @@ def score_chunk(genotypes: Genotypes, chunk: Chunk) -> ChunkSums:
 
 class _Scorer:
     def __init__(self, chunk: Chunk, included: np.ndarray) -> None:
-        self._terms, self._included, self._mask = (
-            chunk.terms,
-            included,
-            packed.sample_mask(included),
-        )
+        self._terms, self._included = chunk.terms, included
+        self._mask = packed.sample_mask(included)
         self._starts = chunk.terms.unit.searchsorted(np.arange(len(chunk.units) + 1))
         self._shape = len(chunk.columns), len(included)
         self._of_calls: packed.PackedSums | None = None

@@ -71,7 +71,8 @@ def score(
     each weight row's fate. With `out`, both are also written to that folder. `missingness` adds
     each person's share of rows with no call, and `parts` the sums by chromosome and variant class.
 
-    Raises `Refused` if a model's share of rows or of variance scored is under `min_coverage`.
+    Raises `Refused` if a model's share of rows or of variance scored is under `min_coverage`,
+    or if its frequencies show that its alleles are the wrong way round.
     """
     if not 0 <= min_coverage <= 1:
         raise InputError(
@@ -104,6 +105,8 @@ def score(
         scheduler=scheduler,
         progress=progress,
     )
+    for model in scored.models:
+        _refuse_mirrored(model)
     names = output.column_names(table.name for table in tables)
     scores, variants = output.score_table(scored, names), output.fates(scored, tables, names)
     written = (None, None) if out is None else output.write(Path(out), scores, variants)
@@ -148,6 +151,26 @@ def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) ->
         file=table.source or None,
         code="coverage",
     )
+
+
+def _refuse_mirrored(model: ModelScores) -> None:
+    """Another ancestry scatters the frequencies. Only a mistake turns so many of them round."""
+    found = model.frequencies
+    if (
+        found
+        and found.mirrored >= 10
+        and found.mirrored > 3 * found.discordant + found.compared / 5
+    ):
+        raise Refused(
+            f"At {found.mirrored:,} of {found.compared:,} rows of {model.table.name}, the effect "
+            "allele's frequency in the cohort is near 1 minus the stated one. Either the effect "
+            "and other alleles are exchanged, which reverses the score, or the frequencies are not "
+            "the effect allele's.",
+            remedy="Nothing was written. Correct the allele columns, or correct or remove the "
+            "frequency column.",
+            file=model.table.source or None,
+            code="frequencies",
+        )
 
 
 def _summaries(names: Sequence[str], models: Sequence[ModelScores]) -> tuple[ScoredModel, ...]:
