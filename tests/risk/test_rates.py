@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pgsgate
+from pgsgate.core.errors import InputError
+from pgsgate.risk.rates import Rates, read_rates
+
+
+def read(text, **options):
+    Path("rates.csv").write_text(text, encoding="utf-8")
+    return read_rates("rates.csv", None, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("age,rate\n40,0.001\n41,0.001\n42,0.002\n43,0.002\n44,\n", {}),
+        ("age,incidence\n42-43,2e-3\n40-41,1e-3\n", {}),
+        ("Age group,Rate\n40 to 41 years,100\n42\u201343,200\n", {"incidence_per": 100_000}),
+        ("\ufeffRegistry\r\nAge;Rate per 100,000\r\n40-41;100,0\r\n\r\n42-43;200,0\r\n", {}),
+        ("age,females,males\n40-41,0.001,0.001\n42-43,0.002,0.002\n", {}),
+    ],
+)
+def test_a_table_means_the_same_however_it_is_written(text, options):
+    rates = read(text, **options)
+    assert rates.describe() == "age 40 to 44"
+    np.testing.assert_allclose(rates.incidence[:, 40:44], [[0.001, 0.001, 0.002, 0.002]] * 2)
+
+
+def test_open_bands_and_storage():
+    rates = read("age,rate\n<1,0.001\n1-84,0.002\n85+,0.01\n")
+    assert rates.span(0) == (0, 100)
+    again = Rates.from_frame(rates.to_frame().sample(frac=1, random_state=0))
+    np.testing.assert_array_equal(again.incidence, rates.incidence)
+
+
+def test_each_sex_gets_its_own_rates():
+    Path("rates.csv").write_text("sex,age,rate\nFemale,40-59,0.001\nM,40-69,0.003\n")
+    Path("people.csv").write_text("Sex,lp\nF,0\nmale,0\n")
+    options = {"incidence": "rates.csv", "mortality": None, "log_rr": "lp", "reference_sd": 0}
+    found = pgsgate.absolute_risk("people.csv", age=45, years=10, **options)
+    np.testing.assert_allclose(found.results["absolute_risk"], -np.expm1([-0.01, -0.03]))
+    with pytest.raises(InputError, match="age 40 to 60 for females"):
+        pgsgate.absolute_risk("people.csv", age=55, years=10, **options)
+    Path("rates.csv").write_text("sex,age,rate\nFemale,40-59,0.001\n")
+    with pytest.raises(InputError, match=r"line 3.*no rates for this sex"):
+        pgsgate.absolute_risk("people.csv", age=45, years=10, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("age,rate\n40,125.3\n", {}, "--incidence-per 100000"),
+        ("age,rate\n40,0.4\n", {}, "--incidence-per 100000"),
+        ("age,rate\n40,0.0012\n", {"incidence_per": 100_000}, "look like fractions"),
+        ("age,rate per 100000\n40,0.0012\n", {}, "look like fractions"),
+        ("age,rate per 1000\n40,12\n", {"incidence_per": 100_000}, "cannot be per 100,000"),
+        ("age,rate\n40,0.001\n45,0.002\n", {}, "line 3.*no rate from age 41 to 44"),
+        ("age,rate\n40,0.001\n41,\n42,0.002\n", {}, "gap"),
+        ("age,rate\n40-45,0.001\n45-50,0.002\n", {}, "Age 45 overlaps line 2"),
+        ("age,rate\n40,0.001\n40,0.002\n", {}, "overlaps"),
+        ("age,rate\n0-4,0\n05-Sep,0.001\n", {}, "made a date"),
+        ("age,rate\n40,-0.001\n", {}, "negative"),
+        ("age,rate\n40,0\n", {}, "Every rate is 0"),
+        ("age,mortality\n40,0.001\n", {}, "no column of incidence"),
+        ("age,sex,rate\n40,1,0.001\n", {}, "not female or male"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(text, options, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text, **options)
