@@ -11,7 +11,6 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-import deflate
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -19,12 +18,11 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.files import StrPath, whole_file
+from pgsgate.core.files import StrPath
 from pgsgate.formats.dates import BadDate, DateOrder, parse_dates
 from pgsgate.formats.numbers import MISSING, decimals, is_missing
-from pgsgate.formats.stream import text_blocks
+from pgsgate.formats.stream import text_blocks, write_pieces
 from pgsgate.formats.text import TextFile, open_text, too_many_rows
-from pgsgate.parallel.workers import start_workers
 
 MAX_PEOPLE = 5_000_000
 ID_NAMES = ("sample_id", "eid", "f.eid", "participant.eid", "iid", "person_id", "id")
@@ -258,7 +256,7 @@ def _filled_lines(path: Path) -> Table:
 
 
 def write_table(frame: pd.DataFrame, path: StrPath) -> None:
-    """Write a TSV, whole or not at all; gzip if it is named `.gz`. A named index comes first.
+    """Write a TSV, whole or not at all, compressed if its name says so. A named index is first.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front, which `Table.ids`
     takes off again. Numbers keep every digit, and a missing value is an empty cell.
@@ -269,9 +267,7 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
     rows = pa.table(columns, names=[str(place) for place in range(len(columns))])
     header = pa.table([[str(name)] for name in frame.columns], names=rows.column_names)
     slices = (rows.slice(start, _SLICE) for start in range(0, len(rows), _SLICE))
-    suffix = Path(path).suffix
-    with whole_file(path) as scratch, scratch.open("wb") as file, start_workers(suffix) as run:
-        file.writelines(run(_as_bytes, chain([header], slices)))
+    write_pieces(path, _as_bytes, chain([header], slices))
 
 
 def _arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
@@ -279,7 +275,7 @@ def _arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     return values.cast(pa.date32()) if column.dtype.kind == "M" else values
 
 
-def _as_bytes(suffix: str, rows: pa.Table) -> pa.Buffer | bytearray:
+def _as_bytes(rows: pa.Table) -> pa.Buffer:
     columns, quoting = [], "none"
     for column in rows.columns:
         if not pa.types.is_primitive(column.type):
@@ -294,8 +290,7 @@ def _as_bytes(suffix: str, rows: pa.Table) -> pa.Buffer | bytearray:
     sink = pa.BufferOutputStream()
     options = arrow_csv.WriteOptions(include_header=False, delimiter="\t", quoting_style=quoting)
     arrow_csv.write_csv(pa.table(columns, names=rows.column_names), sink, options)
-    # Gzip members that follow one another are one file.
-    return deflate.gzip_compress(sink.getvalue(), 1) if suffix == ".gz" else sink.getvalue()
+    return sink.getvalue()
 
 
 def _guarded(text: pa.Array) -> pa.Array:
