@@ -83,7 +83,8 @@ def test_an_unscorable_row_keeps_its_own_reason(chain):
 
 def test_a_chain_is_needed_only_to_move_positions():
     for table in (weights("5 A/G", build="GRCh38"), weights("1:0 A/G rs1")):
-        assert to_build(table, "GRCh38", None) is table
+        same = to_build(table, "GRCh38", None)
+        assert same.rows is table.rows and same.build == "GRCh38"
     with pytest.raises(InputError, match="needs a chain file"):
         to_build(weights("5 A/G"), "GRCh38", None)
 

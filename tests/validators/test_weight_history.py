@@ -9,6 +9,7 @@ from pgsgate.core.digest import model_digest
 from pgsgate.core.model import ModelSpec, PgsModel
 from pgsgate.formats.weight_writers import write_catalog
 from pgsgate.validators.harmonize import harmonize
+from pgsgate.validators.liftover import to_build
 from pgsgate.validators.overlap import assess_overlap
 from pgsgate.workflows.sources import load_one
 from tests.validators.matching import chain_file, cohort, cohort_of, ensembl_chain, finder
@@ -42,6 +43,16 @@ def test_a_harmonized_palindrome_in_an_inversion_does_not_follow_the_rest(author
     write_catalog(table, "exported.txt")
     for one in (table, load_one("exported.txt"), load_one("w.txt", columns="position=")):
         assert palindromes(one) == ["palindromic_by_strand A", "dropped"]
+
+
+def test_an_rsid_is_in_doubt_only_in_the_inversions_of_the_cohorts_build():
+    table = load_one(harmonized(), columns="position=")
+    variants = COHORT.assign(position=COHORT["position"].replace(INVERTED, 121_200_000))
+    found = [
+        harmonize(to_build(table, build, None), variants, knows_ref=True).status[-1]
+        for build in ("GRCh37", "GRCh38")
+    ]
+    assert found == ["palindromic_by_strand", "palindromic_dropped"]
 
 
 def test_it_follows_them_where_the_author_used_that_build():

@@ -47,7 +47,9 @@ def to_build(
 
     `chain` defaults to the fetched one. `reference`, of the new build, is for indels.
     """
-    if table.build in (None, build) or not table.rows["position"].any():
+    if not table.rows["position"].any():
+        return replace(table, build=build)  # where its rsIDs will be found
+    if table.build in (None, build):
         return table
     if reference is not None and reference.build == table.build:
         raise InputError(
