@@ -58,10 +58,14 @@ def coverage(rows=1.0, variance=1.0):
     return {"all": found}
 
 
-def parts(last=(1.0, 0.2)):
+def parts(last=(1.0, 0.2), rows=5):
     return tuple(
         Part(
-            name=f"chr{number}", variance_share=1 / 22, effect=estimate(*e), rest=estimate(1, 0.03)
+            name=f"chr{number}",
+            variance_share=1 / 22,
+            rows=rows,
+            effect=estimate(*e),
+            rest=estimate(1, 0.03),
         )
         for number, e in enumerate([(1.0, 0.2)] * 21 + [last], start=1)
     )

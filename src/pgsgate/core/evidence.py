@@ -25,6 +25,7 @@ class Part(Record):
 
     name: str
     variance_share: float
+    rows: int | None = None
     effect: Estimate | None = None  # on the outcome, for each unit of score
     rest: Estimate | None = None  # the same for the remainder of the score
 

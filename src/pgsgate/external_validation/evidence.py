@@ -127,12 +127,17 @@ def _parts(people: People, scored: Scored) -> tuple[Part, ...]:
     if len(outcome) < _FEWEST_FOR_PARTS or rarer < _FEWEST_TO_BLEND:
         return ()
     adjusters = [table[name].to_numpy()[who] for name in people.covariates]
-    return part_effects(
+    effects = part_effects(
         outcome,
         scored.score[who],
         {name: part[who] for name, part in scored.parts.items()},
         adjusters + [groups == code for code in np.unique(groups)[1:]],
         binary=binary,
+    )
+    counts = [found.part_rows for found in scored.by_component.values()]
+    return tuple(
+        part.model_copy(update={"rows": max(rows.get(part.name, 0) for rows in counts)})
+        for part in effects
     )
 
 

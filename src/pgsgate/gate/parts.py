@@ -12,6 +12,7 @@ from pgsgate.gate.policy import PartsPolicy
 
 _THRESHOLD = "none pulls the wrong way"
 _WEIGHTY = 3  # the z that a part would have, were it sound
+_MANY_ROWS = 20  # fewer may all be false positives, and then have no signal in a sound score
 
 
 def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolicy) -> CheckResult:
@@ -34,14 +35,15 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
         return outcome("parts", "fail", message, _THRESHOLD, wrong[0][1])
 
     # A small part is rarely significant alone, but +rest and −rest are twice as far apart.
-    pairs = [(p.name, e, p.rest.value) for p, e in measured if p.rest and p.rest.value > 0]
+    pairs = [(p, e, p.rest.value) for p, e in measured if p.rest and p.rest.value > 0]
     needed = _log_odds_needed([rest / effect.se for _, effect, rest in pairs], policy.false_alarm)
-    for name, effect, rest in pairs:
+    for part, effect, rest in pairs:
         log_odds_of_reversal = -2 * effect.value * rest / effect.se**2
         ruled_out = effect.value + rest > z * effect.se
-        if log_odds_of_reversal > needed and not ruled_out and _below_zero(effect, rest):
+        excused = (part.rows or 0) < _MANY_ROWS and not _below_zero(effect, rest)
+        if log_odds_of_reversal > needed and not ruled_out and not excused:
             message = (
-                f"{name} looks reversed: its slope is {shown(effect, 2)}, "
+                f"{part.name} looks reversed: its slope is {shown(effect, 2)}, "
                 f"where the rest of the score has {rest:.2f}."
             )
             if largest:
@@ -51,7 +53,7 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
 
 
 def _below_zero(effect: Estimate, rest: float) -> bool:
-    """A sound score can have parts with no signal. The slighter the part, the surer we must be."""
+    """The slighter the part, the surer we must be."""
     return effect.value < -effect.se if rest >= _WEIGHTY * effect.se else effect.high < 0
 
 

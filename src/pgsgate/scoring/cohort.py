@@ -36,6 +36,7 @@ class ModelScores:
     effect_frequency: np.ndarray  # by weight row, in this cohort; NaN if not scored
     call_rate: np.ndarray  # by weight row; NaN if not matched
     parts: dict[str, np.ndarray]  # by person, for each chromosome and class that has a scored row
+    part_rows: dict[str, int]  # how many scored rows each has
     missing_share: np.ndarray | None  # by person: the share of the model's rows with no call
     missing_variance: np.ndarray | None  # by person: the variance that those rows would add
 
@@ -130,6 +131,7 @@ def score_cohort(
                 effect_frequency=frequency,
                 call_rate=call_rate,
                 parts=named,
+                part_rows=model.part_rows,
                 missing_share=share,
                 missing_variance=variance,
             )

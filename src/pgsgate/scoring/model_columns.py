@@ -37,6 +37,7 @@ class ModelColumns:
     ) -> None:
         self.table, self.harmonization = table, harmonization
         self._number, self._layout = number, layout
+        self.part_rows: dict[str, int] = {}  # filled by `score_terms`
         unit, counts_effect = (
             harmonization.variant.astype(np.int64),
             harmonization.counts_alt.copy(),
@@ -58,11 +59,13 @@ class ModelColumns:
         # The chromosomes' columns stand in for the score's, so they cost no further look-ups.
         chrom = chrom[self.harmonization.variant[self.rows]]
         columns = np.zeros(max(CHROMOSOME_NAMES) + 1, np.int32)
-        for number in np.unique(chrom):
-            columns[number] = self._column(f"chr{CHROMOSOME_NAMES.get(number, 'Un')}")
+        for number, count in zip(*np.unique(chrom, return_counts=True), strict=True):
+            name = f"chr{CHROMOSOME_NAMES.get(number, 'Un')}"
+            columns[number], self.part_rows[name] = self._column(name), int(count)
         yield Terms.of(self.unit, columns[chrom], values)
         for name in CLASSES:
             member = getattr(self.harmonization, name)[self.rows]
+            self.part_rows[name] = int(member.sum())
             if member.any() and not member.all():
                 yield Terms.of(self.unit[member], self._column(name), values[member])
 
