@@ -1,6 +1,7 @@
 """How a score performs in a cohort: overall, adjusted for PCs, and within strata."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from pgsgate.external_validation.bands import histogram
 from pgsgate.external_validation.performance import binary_performance
 from pgsgate.external_validation.quantitative import quantitative_performance
 from pgsgate.external_validation.sample import Sample
-from pgsgate.parallel.workers import start_workers, thread_count
+from pgsgate.parallel.workers import thread_count
 from pgsgate.stats.regression import FitError
 from pgsgate.stats.sampling import Sampling
 
@@ -99,8 +100,8 @@ def evaluate_scores(
 def run_jobs(jobs: Sequence[Callable[[], Any]], people: int, threads: int | None) -> list[Any]:
     threads = min(thread_count(threads), _MOST_THREADS if people >= _WORTH_THREADS else 1)
     # BLAS's own threads gain nothing on such thin matrices, and would spin on our cores.
-    with _blas().limit(limits=1, user_api="blas"), start_workers(None, threads=threads) as run:
-        return list(run(lambda _, job: job(), jobs))
+    with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(lambda job: job(), jobs))  # all queued, as a few take most of the time
 
 
 def strata_rows(

@@ -150,7 +150,7 @@ def linear(
 def independent_columns(X: ArrayLike) -> list[int]:
     """The columns that are neither constant nor a combination of those before them."""
     rows = _standardised(_rows(X))[0]
-    return [row - 1 for row in _independent(rows @ rows.T / rows.shape[1])[1:]]
+    return [row - 1 for row in _independent(np.dot(rows, rows.T) / rows.shape[1])[1:]]
 
 
 class _Design:
@@ -164,7 +164,7 @@ class _Design:
         if not np.isfinite(y.sum() + given.sum()):
             raise FitError("The outcome or a predictor has a missing or infinite value.")
         self.rows, mean, sd = _standardised(given)
-        self.gram = self.rows @ self.rows.T / len(y)
+        self.gram = np.dot(self.rows, self.rows.T) / len(y)
         kept = _independent(self.gram)
         if redundant := [name for row, name in enumerate(self.names, 1) if row not in kept]:
             raise Collinearity(
@@ -224,8 +224,10 @@ def _score(
         if weights is not None:
             terms, residual, variance = (v * weights[block] for v in (terms, residual, variance))
         height += terms.sum()
-        gradient += x @ residual
-        information += (x * variance) @ x.T
+        # Unlike `@`, `dot` lets other threads run even when its result is small.
+        gradient += np.dot(x, residual)
+        scaled = x * np.sqrt(variance)
+        information += np.dot(scaled, scaled.T)
     return float(height), gradient, information
 
 
