@@ -236,7 +236,7 @@ def test_the_row_limit(make, monkeypatch):
         pgsgate.check(make())
 
 
-@pytest.mark.parametrize("column", ["beta_auto", "final_beta_inf", "beta_est", "post.beta"])
+@pytest.mark.parametrize("column", ["beta_auto", "final_beta_inf", "beta_est", "post_mean"])
 def test_a_gwas_beta_is_not_taken_from_beside_a_reweighted_one(column):
     path = write(["1 5 G A 0.7 0.1 0.2"], f"chr pos a0 a1 beta beta_se {column}")
     with pytest.raises(InputError, match=f"Both beta and {column} could be the weight"):

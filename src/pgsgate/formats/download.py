@@ -13,7 +13,7 @@ _OFFLINE = "Try again, name a mirror, or fetch on another machine and copy the c
 
 
 class _NoDowngrade(HTTPRedirectHandler):
-    def redirect_request(self, req: Request, *args: object) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, req: Request, *args: object) -> Request | None:
         onward = super().redirect_request(req, *args)  # type: ignore[arg-type]
         if onward is not None and onward.type not in ("https", req.type):
             raise URLError(f"it redirects from {req.type} to {onward.type}")

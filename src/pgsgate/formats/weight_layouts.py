@@ -44,7 +44,7 @@ CATALOG_ID = r"^(rs\d+|HLA.*|Affx-\d+|(chr)?(\d\d?|X|Y|XY|MT?)[:_-]\d+.*|)$"
 # Beside a GWAS's own `beta`, such a column holds what a method has made of it.
 REWEIGHTED = re.compile(
     r"(?!.*(^|[_.])(se|sd|var|std|stderr|err|error|ci|lower|upper|l95|u95|p|type|gwas|raw)([_.]|$))"
-    r"(?=.*(beta|weight|effect|eff\b))"
+    r"(?=.*(beta|weight|effect|eff\b|mean))"
     r".*(auto|inf\b|inf_|grid|post|pst|adj|shr[iu]nk|final|best|est\b|ldpred|lasso|prs|pgs|bayes).*"
 )
 
