@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import subprocess
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,15 +19,23 @@ from pgsgate.workflows.project import open_registry
 from tests.gate import made_up
 
 LIMIT = 2.0
+MEMORY = Path("/dev/shm")
 
 
 def make_project(versions: int) -> Path:
-    """One model. Its first version is in production, and its last is approved."""
     folder = SCRATCH / f"registry-{versions}"
-    if (folder / "complete").exists():
-        return folder
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    if not (folder / "complete").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        # In memory where possible: each version waits for a dozen syncs.
+        with tempfile.TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as scratch:
+            fill(Path(scratch), versions)
+            shutil.copytree(scratch, folder)
+        (folder / "complete").touch()
+    return folder
+
+
+def fill(folder: Path, versions: int) -> None:
+    """One model. Its first version is in production, and its last is approved."""
     key = folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
     registry = open_registry(f"sqlite:///{folder}/.pgsgate/mlflow.db", project=folder)
@@ -47,8 +56,6 @@ def make_project(versions: int) -> Path:
     promote(registry, "m/1")
     register_again(registry, versions - 2)
     approved(versions, first.digest)
-    (folder / "complete").touch()
-    return folder
 
 
 def register_again(registry: Registry, times: int) -> None:

@@ -153,10 +153,6 @@ def postgres():
         if user:
             os.chown(folder, user, -1)
 
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
         def url(name):
             return f"postgresql+psycopg2://registry:{PASSWORD}@127.0.0.1:{port}/{name}"
 
@@ -166,10 +162,17 @@ def postgres():
                 connection.exec_driver_sql(f"CREATE DATABASE {name}")
             return url(name)
 
-        run("initdb", "-U", "registry", "-A", "md5", "--pwfile", "password", "--no-sync")
-        settings = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
-        run("pg_ctl", "-w", "-l", "log", "-o", settings, "start")
-        try:
-            yield create
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+        as_user = {"cwd": folder, "user": user, "stdout": subprocess.DEVNULL}
+        login = ["-U", "registry", "-A", "md5", "--pwfile", "password"]
+        subprocess.run([programs / "initdb", "data", *login, "--no-sync"], check=True, **as_user)
+        # A child, not a daemon, so that it ends with an interrupted test run.
+        address = ["-h", "127.0.0.1", "-p", str(port)]
+        command = [programs / "postgres", "-D", "data", *address, "-k", "", "-F"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL, **as_user) as server:
+            try:
+                while subprocess.run([programs / "pg_isready", *address], **as_user).returncode:
+                    assert server.poll() is None, "PostgreSQL has ended"
+                    time.sleep(0.1)
+                yield create
+            finally:
+                server.send_signal(signal.SIGQUIT)

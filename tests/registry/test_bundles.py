@@ -11,6 +11,7 @@ import pytest
 import pgsgate
 from pgsgate.registry.bundle import read_model_bundle, write_evidence_bundle
 from pgsgate.registry.model_files import to_files
+from pgsgate.registry.privacy import COUNTS_OF_PEOPLE
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.workflows.project import open_registry
 from pgsgate.workflows.sources import load_one
@@ -97,6 +98,11 @@ def test_a_small_count_does_not_leave_the_enclave(bundle, keys):
     with pytest.raises(pgsgate.Refused, match="fewer than 5"):
         write_evidence_bundle("out", bundle, evidence_for(bundle.version, cases=2), keys.second)
     assert not Path("out").exists()
+
+
+def test_that_check_knows_every_count_of_people():
+    sources = (path.read_text() for path in Path(pgsgate.__file__).with_name("core").glob("*.py"))
+    assert {n for text in sources for n in re.findall(r"(\w+): Count\b", text)} <= COUNTS_OF_PEOPLE
 
 
 def repack(change, compression=zipfile.ZIP_STORED):
