@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from pgsgate.core.errors import Refused
 from pgsgate.core.evidence import CohortSummary, Evidence
+from pgsgate.core.fingerprint import sketch
 from pgsgate.core.performance import Evaluation, Performance
 from pgsgate.external_validation.meta import pool, pool_evidence
 from pgsgate.stats.intervals import ratio, wald
@@ -52,6 +54,16 @@ def test_the_same_people_count_once_under_any_name():
     )
     assert found.cohorts == ("a", "b")
     assert found.figures[1].pooled.fixed.value == pytest.approx(2)
+
+
+def test_a_refreshed_cohort_counts_once_under_another_name():
+    ids = pd.Index(range(6000)).astype("str")
+    sets = {"old": ids[:3000], "new": ids[100:3200], "other": ids[3200:]}
+    found = [
+        evidence(name, 2, day=day, people=sketch(people)[0])
+        for day, (name, people) in enumerate(sets.items(), 1)
+    ]
+    assert pool_evidence(found).cohorts == ("new", "other")
 
 
 def test_cohorts_enter_by_ancestry_group():

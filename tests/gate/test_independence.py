@@ -30,7 +30,8 @@ def check(fitted, analysed):
         (slice(0, 20_000), "fail", "% of the people analysed"),
         (slice(0, 3000), "fail", "% of the people analysed"),
         (slice(10_000, 20_000), "pass", "no large overlap"),
-        (slice(0, 150), "pass", "too few people to test for a partial overlap"),
+        (slice(0, 150), "pass", "too small to test for a partial overlap"),
+        (slice(10_000, 10_500), "pass", "too small to test for a partial overlap"),
     ],
 )
 def test_a_cohort_that_is_largely_the_training_cohort_fails(analysed, status, words):

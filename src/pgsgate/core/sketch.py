@@ -11,6 +11,7 @@ from itertools import product
 
 _PREFIX = "sketch"
 _SURE = 4.9  # standard errors: strangers come this close once in two million times
+_LARGE = 0.2  # two biobanks that each draw 500,000 seven-digit IDs have a tenth in common
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Overlap:
     def of_smaller(self) -> float:
         return max(self.of_first, self.of_second)
 
+    @property
+    def large(self) -> bool:
+        return self.of_smaller >= _LARGE
+
 
 def sketches(digests: Iterable[str]) -> list[Sketch]:
     fields = (digest.split(":") for digest in digests if digest.startswith(f"{_PREFIX}:"))
@@ -43,6 +48,18 @@ def largest_overlap(first: Iterable[str], second: Iterable[str]) -> Overlap:
     """Among the sketches in two lists of digests. It is 0 unless chance is ruled out."""
     found = (_overlap(*pair) for pair in product(sketches(first), sketches(second)))
     return max(found, key=lambda overlap: overlap.of_smaller, default=Overlap(0, 0))
+
+
+def comparable(first: Iterable[str], second: Iterable[str]) -> bool:
+    """Whether the smaller of any two sets would be seen, were it wholly inside the larger."""
+
+    def seen(*pair: Sketch) -> bool:
+        fewer, more = sorted(sketch.people for sketch in pair)
+        lead = 2 * math.asin(math.sqrt(fewer / more)) / math.pi
+        return lead * math.sqrt(8 * min(len(sketch.votes) for sketch in pair)) > _SURE + 2
+
+    pairs = list(product(sketches(first), sketches(second)))
+    return bool(pairs) and all(seen(*pair) for pair in pairs)
 
 
 def _overlap(first: Sketch, second: Sketch) -> Overlap:

@@ -9,6 +9,7 @@ from pgsgate.core.evidence import Evidence
 from pgsgate.core.meta import MetaAnalysis, PooledFigure
 from pgsgate.core.performance import Estimate, Performance
 from pgsgate.core.populations import UNLABELLED, group_key
+from pgsgate.core.sketch import largest_overlap
 from pgsgate.stats.meta import meta_analysis
 from pgsgate.stats.regression import expit
 
@@ -45,7 +46,7 @@ _FIGURES = {
 
 
 def pool_evidence(evidence: Sequence[Evidence], population: str | None = None) -> MetaAnalysis:
-    """Pool one model's validations. Of several in one cohort, the latest counts.
+    """Pool one model's validations. Of several that share many people, the latest counts.
 
     Each enters as the gate sees it: by ancestry group, or adjusted for PCs. `population` keeps
     one ancestry group, from the cohorts that have it.
@@ -82,7 +83,8 @@ def pool(cohorts: Mapping[str, Performance]) -> MetaAnalysis:
 
 
 def _same_cohort(one: Evidence, other: Evidence) -> bool:
-    same_people = one.cohort.fingerprints[:1] == other.cohort.fingerprints[:1] != ()
+    ours, theirs = one.cohort.fingerprints, other.cohort.fingerprints
+    same_people = ours[:1] == theirs[:1] != () or largest_overlap(ours, theirs).large
     return same_people or one.cohort.name == other.cohort.name
 
 

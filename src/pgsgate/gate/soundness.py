@@ -5,14 +5,12 @@ import math
 from pgsgate.core.coverage import Coverage, FrequencyAgreement
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
-from pgsgate.core.sketch import largest_overlap, sketches
+from pgsgate.core.sketch import comparable, largest_overlap
 from pgsgate.core.verdict import CheckResult, Status
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.policy import CoveragePolicy, FrequenciesPolicy
 
 _DRIFT_ALLOWANCE = 3  # mirrored rows excused for each one that differs otherwise
-# Two biobanks that each draw 500,000 seven-digit IDs have a tenth of them in common.
-_SHARED_BY_CHANCE = 0.2
 _ANCESTRY = {
     "labels": "Judged within each ancestry group.",
     "pcs": "Judged on the PC-adjusted score.",
@@ -107,7 +105,7 @@ def check_independence(evidence: Evidence, spec: ModelSpec) -> CheckResult:
         same = "the people analysed, genotyped or in the phenotype table have the very same IDs"
         return result("fail", f"It was trained or calibrated on this cohort: {same}. {remedy}")
     shared = largest_overlap(own, spec.fitted_on)
-    if shared.of_smaller >= _SHARED_BY_CHANCE:
+    if shared.large:
         message = (
             f"Digests of the IDs put about {shared.of_first:.0%} of the people analysed among "
             f"those it was trained or calibrated on ({shared.of_second:.0%} of them). {remedy} "
@@ -115,6 +113,6 @@ def check_independence(evidence: Evidence, spec: ModelSpec) -> CheckResult:
         )
         return result("fail", message)
     found = "No set of IDs is one that it was fitted on"
-    if sketches(own) and sketches(spec.fitted_on):
+    if comparable(own, spec.fitted_on):
         return result("pass", f"{found}, and their digests show no large overlap.")
-    return result("pass", f"{found}. There are too few people to test for a partial overlap.")
+    return result("pass", f"{found}. One set is too small to test for a partial overlap.")
