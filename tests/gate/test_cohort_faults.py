@@ -33,6 +33,7 @@ def test_a_part_that_may_have_no_signal_is_not_taken_for_a_reversed_one():
     assert judge(evidence(parts=parts((-0.52, 0.35)))).passed
     assert not judge(evidence(parts=parts((-0.75, 0.35)))).passed
     assert not judge(evidence(parts=parts((-0.4, 0.28)))).passed  # a weightier part
+    assert not judge(evidence(parts=parts((-0.52, 0.35), rows=20))).passed
 
 
 @pytest.mark.parametrize(

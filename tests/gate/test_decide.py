@@ -35,7 +35,7 @@ def in_one_group(**figures):
 def test_sound_evidence_passes_and_every_check_is_reported():
     verdict = judge(evidence())
     assert (verdict.status, verdict.validated) == ("pass", ("EUR",))
-    assert {check.check for check in verdict.checks} == set(CHECKS)
+    assert {check.check for check in verdict.checks} == set(CHECKS) - {"ceiling"}  # needs an h²
     ruled_out = {check.check for check in verdict.checks if check.status == "not assessable"}
     assert ruled_out == {"claim", "frequencies", "observed-expected", "incumbent"}
 

@@ -53,6 +53,8 @@ def test_the_evidence_is_of_the_true_score_and_names_nobody(study, run):
     document = json.loads(run("validate", "m/1", "--cohort", study.cohort, "--json").stdout)
     evidence = document["evidence"]
     assert evidence["coverage"]["all"]["scored"] == 300
+    rows = {part["name"]: part["rows"] for part in evidence["parts"]}
+    assert (rows["chr2"], rows["lifted"]) == ((study.world.variants["chrom"] == 2).sum(), 300)
     for name, people in study.drawn.people.groupby("ancestry"):
         found = evidence["evaluation"]["strata"]["ancestry"][name]["auroc"]["value"]
         assert found == pytest.approx(roc_auc_score(people["outcome"], people["true_score"]))
