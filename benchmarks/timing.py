@@ -37,11 +37,11 @@ def timed(*command: object, repeats: int = 1, cwd: Path | None = None) -> Timing
     return min(runs, key=lambda run: run.seconds)
 
 
-def peer_environment(name: str, *packages: str) -> Path:
+def peer_environment(name: str, *packages: str, python: str = sys.executable) -> Path:
     """The bin folder of a separate environment that holds a peer, made on first use."""
     folder = SCRATCH / "peers" / name
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "-q", *packages], check=True)
         (folder / "installed").touch()
     return folder / "bin"

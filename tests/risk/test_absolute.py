@@ -14,6 +14,7 @@ from pgsgate.risk.absolute import RiskModel
 from pgsgate.risk.hazard import baseline_hazard, integrate
 from pgsgate.risk.rates import AGES, Rates
 from pgsgate.risk.spread import from_frequencies, genotype_chances, normal
+from tests.pages import follow
 
 INCIDENCE = np.where(np.arange(AGES) < 90, 2e-6 * np.arange(AGES) ** 2, np.nan)
 MORTALITY = 1e-4 * np.exp(np.arange(AGES) / 14)
@@ -248,3 +249,9 @@ def test_bad_input_is_refused_with_its_cause(tables, table, options, cause):
     with pytest.raises(InputError, match=cause):
         pgsgate.absolute_risk("people.csv", output="risks.tsv", **options, **tables)
     assert not Path("risks.tsv").exists()
+
+
+def test_the_manual_s_example_runs(run):
+    (printed,) = follow("absolute-risk.md", run).values()
+    assert "Age at 2.4% in 10 years" in printed
+    assert pd.read_csv("risks.tsv", sep="\t")["absolute_risk"].between(0.01, 0.1).all()

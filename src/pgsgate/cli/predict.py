@@ -25,6 +25,14 @@ def _numbers(ctx: click.Context, option: click.Parameter, text: str | None) -> l
         raise click.BadParameter("Give numbers with decimal points, between commas.") from None
 
 
+def _factors(
+    _ctx: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    if not all("=" in text for text in given):
+        raise click.BadParameter("Write each as NAME=VALUE.")
+    return dict(text.split("=", 1) for text in given)
+
+
 @command(
     "predict",
     example="pgsgate predict t2d@production --cohort customers.toml -o results.tsv\n"
@@ -34,6 +42,10 @@ def _numbers(ctx: click.Context, option: click.Parameter, text: str | None) -> l
 @click.option("--cohort", type=PATH, help="A cohort file (TOML). It needs no outcomes.")
 @click.option("-o", "--output", type=PATH, help="Write a row for each person, as TSV.")
 @click.option("--target-age", type=float, help="Give risks at this age. Default: the model's.")
+@click.option(
+    "--age", type=float, help="With rates: start risks here. Default: the model's, or own."
+)
+@click.option("--years", type=float, help="With rates: the years they cover. Default: the model's.")
 @click.option("--genotypes", type=PATH, help="One person's VCF, 23andMe or AncestryDNA file.")
 @click.option("--genotypes-build", metavar="BUILD", help="That file's build: GRCh37, GRCh38.")
 @click.option("--chain", type=PATH, help="A chain file, if the model is on the other build.")
@@ -43,6 +55,14 @@ def _numbers(ctx: click.Context, option: click.Parameter, text: str | None) -> l
     "--pcs", metavar="X,Y,...", callback=_numbers, help="Their PCs, if the model has no loadings."
 )
 @click.option("--pc-axes", metavar="NAME", help="The PCA that those PCs are from.")
+@click.option(
+    "--factor",
+    "factors",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_factors,
+    help="One of their risk factors. Repeats.",
+)
 @threads_option
 @registry_option
 def predict(model: str, **options: Any) -> None:
@@ -63,6 +83,9 @@ def predict(model: str, **options: Any) -> None:
 
 def _render(result: Prediction) -> None:
     at_age = f" at age {result.target_age:g}" if result.target_age else ""
+    if result.years:
+        start = "" if result.from_age is None else f" from age {result.from_age:g}"
+        at_age = f" over {result.years:g} years{start}"
     if person := result.person:
         lines = {
             "Result": person.result and person.result + " (uncertain)" * bool(person.uncertain),

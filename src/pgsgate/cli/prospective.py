@@ -48,7 +48,7 @@ def _prospective(found: Prospective) -> None:
                 _interval(group.hazard_ratio_adjusted),
                 _interval(group.calibration_factor),
                 _interval(group.harrell_c, ".3f"),
-                _interval(group.level and group.level.observed_over_expected),
+                _interval(group.level.observed_over_expected if group.level else None),
             ]
             for label, group in groups.items()
         ),
@@ -62,7 +62,7 @@ def _prospective(found: Prospective) -> None:
     _filled(
         ["Interaction with", "Ratio of HRs per unit", "p"],
         (
-            [i.factor, _interval(i.ratio, ".3f"), i.test and f"{i.test.p:.2g}"]
+            [i.factor, _interval(i.ratio, ".3f"), f"{i.test.p:.2g}" if i.test else None]
             for i in found.interactions
         ),
     )
@@ -107,7 +107,7 @@ def _usefulness(found: Usefulness) -> None:
         ["Score quintile", f"Risk{within}", "Treatment's RR", "Risk reduction", "Number to treat"],
         (
             [
-                str(group.quintile),
+                str(group.group),
                 f"{group.risk:.2%}",
                 f"{group.relative_risk:g}",
                 f"{group.risk_reduction:.2%}",
@@ -149,4 +149,6 @@ def _number(value: float | None, style: str) -> str | None:
 
 
 def _interval(found: Estimate | None, style: str = ".2f") -> str | None:
-    return found and f"{found.value:{style}} ({found.low:{style}} to {found.high:{style}})"
+    if found is None:
+        return None
+    return f"{found.value:{style}} ({found.low:{style}} to {found.high:{style}})"

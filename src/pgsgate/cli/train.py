@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pgsgate.cli.calibrate_rates import calibrate_to_rates, rate_options, split_options
 from pgsgate.cli.frame import PATH, cohort_option, command, finish, registry_option, threads_option
 from pgsgate.cli.terminal import say, table
 
@@ -48,9 +49,13 @@ def train(cohort: Path, name: str, **options: Any) -> None:
     finish(result, _render_trained, next_step=_validate_elsewhere(result))
 
 
-@command("calibrate", example="pgsgate calibrate breast/1 --cohort biobank.toml --target-age 70")
+@command(
+    "calibrate",
+    example="pgsgate calibrate breast/1 --cohort biobank.toml --target-age 70\n"
+    "pgsgate calibrate breast/1 --incidence incidence.csv --mortality mortality.csv --sex female",
+)
 @click.argument("model", metavar="NAME/V")
-@cohort_option
+@click.option("--cohort", type=PATH, help="A cohort file (TOML) to fit to.")
 @click.option(
     "--target-age",
     type=float,
@@ -71,14 +76,21 @@ def train(cohort: Path, name: str, **options: Any) -> None:
     help="Default: the model's loadings, else the cohort's PCs if it has pc_axes, else compute.",
 )
 @_used_ids_option
+@rate_options
 @_key_option
 @threads_option
 @registry_option
-def calibrate(model: str, cohort: Path, **options: Any) -> None:
-    """Fit absolute risks and odds ratios to a registered score, as a new version."""
+def calibrate(model: str, **options: Any) -> None:
+    """Give a registered score absolute risks, as a new version.
+
+    They are fitted to a cohort, with odds ratios, or follow over time from a population's rates.
+    """
+    options = split_options(options)
+    if "incidence" in options:
+        return calibrate_to_rates(model, options)
     from pgsgate.workflows.calibrate import calibrate
 
-    result = calibrate(model, cohort, **options)
+    result = calibrate(model, **options)
     finish(result, _render_calibrated, next_step=_validate_elsewhere(result))
 
 

@@ -78,7 +78,7 @@ class Reclassification(Record):
 class Treated(Record):
     """One quintile of the score, under a treatment with a stated relative risk."""
 
-    quintile: int
+    group: int  # 1 to 5
     relative_risk: float
     risk: float
     risk_reduction: float

@@ -113,6 +113,9 @@ def refuse(column: Column, who: np.ndarray, problem: str, remedy: str) -> None:
 
 def _flag(column: Column, missing: Missing) -> np.ndarray:
     values, _ = read_outcome(column.source.table, column.name, trait_type="binary", missing=missing)
+    if np.isnan(values).any() and not (values == 0).any():
+        remedy = "Write 0 for no: an empty cell means not known."
+        raise column.source.table.error("It has only 1 and empty cells.", remedy, column.name)
     return spread(values, column.source.rows)
 
 

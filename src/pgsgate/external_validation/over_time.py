@@ -62,8 +62,10 @@ def over_time(
             released=released,
             threads=threads,
         )
-        notes = (*followed.notes, *(carried.unknown_factors(factors) if carried else ()))
-        found["prospective"] = followed.model_copy(update={"notes": notes})
+        notes = [*followed.notes, *(carried.unknown_factors(factors) if carried else ())]
+        if carried and risk is None:
+            notes.append("The model's risks need each person's sex, and PCs on its own axes.")
+        found["prospective"] = followed.model_copy(update={"notes": tuple(notes)})
     if gate_only:
         return found
     decisions = cohort.file.decisions

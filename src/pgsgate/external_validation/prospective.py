@@ -36,7 +36,7 @@ class _Group:
 
     def take(self, rows: np.ndarray) -> "_Group":
         risk = None if self.risk is None else self.risk[rows]
-        arrays = self.score[rows], self.slope[rows], risk, self.covariates[:, rows]
+        arrays = self.score[rows], self.slope[rows], risk, self.covariates.take(rows, axis=1)
         return _Group(self.times.take(rows), *arrays, self.weighted)
 
     @property
@@ -79,6 +79,8 @@ def evaluate_follow_up(
     columns = people[names].to_numpy(float).T.copy()
     weighted = bool(np.ptp(times.weights))
     whole = _Group(times, score, np.broadcast_to(slope, len(score)), risk, columns, weighted)
+    order = np.argsort(times.exit)  # so that each pass through time reads memory in order
+    whole = whole.take(order)
     if unknown := [name for name in interactions if name not in (*names, "age")]:
         remedy = "Name it among the numeric covariates too."
         raise InputError(f"There is no covariate {unknown[0]} to test.", remedy=remedy)
@@ -86,8 +88,8 @@ def evaluate_follow_up(
 
     def without_pcs() -> Followed:
         try:
-            axes = people[list(pcs)].to_numpy(float)
-            residuals = score - linear(score, axes).predict(axes)
+            axes = whole.covariates[[names.index(pc) for pc in pcs]].T
+            residuals = whole.score - linear(whole.score, axes).predict(axes)
         except FitError as error:
             return Followed(problems=(str(error),))
         return _followed(replace(whole, score=residuals), years, private)
@@ -98,9 +100,11 @@ def evaluate_follow_up(
             return _followed(group, years, private)
         return _followed(_as_shown(group, released.strata.get(name, {}).get(label)), years, private)
 
-    strata = strata_rows(people, by, np.arange(len(score)))
-    factors = {"age": times.entry} | {
-        name: columns[names.index(name)] for name in ("sex", *interactions) if name in names
+    strata = strata_rows(people, by, order)
+    factors = {"age": whole.times.entry} | {
+        name: whole.covariates[names.index(name)]
+        for name in ("sex", *interactions)
+        if name in names
     }
     jobs: list[Callable[[], Followed | Interaction]] = [partial(_followed, whole, years, private)]
     jobs += [without_pcs] if pcs else []

@@ -75,7 +75,7 @@ def _treatment(
             spared = risk * (1 - relative)
             found.append(
                 Treated(
-                    quintile=number + 1,
+                    group=number + 1,
                     relative_risk=relative,
                     risk=risk,
                     risk_reduction=spared,
@@ -99,5 +99,5 @@ def assess_potential(
     return Potential(
         log_risk_sd=sd,
         implied_auroc=implied_auroc(sd),
-        ceiling=heritability and auroc_ceiling(heritability),
+        ceiling=auroc_ceiling(heritability) if heritability else None,
     )

@@ -179,7 +179,7 @@ class RiskModel:
         centres = np.bincount(stratum, self._weights * theirs) / np.bincount(stratum, self._weights)
         nearest = np.searchsorted((centres[1:] + centres[:-1]) / 2, mine)
         fills = np.vstack([self._products(self.population, absent), self._history(self.population)])
-        unknown = sum(self._linear(products * ~whole))
+        unknown = np.add(*self._linear(products * ~whole))
         for code in np.unique(nearest):
             alike = stratum == code
             weights = self._weights[alike]

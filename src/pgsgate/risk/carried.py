@@ -120,10 +120,16 @@ class Carried:
             )
         return risk
 
-    def factors_in(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The model's factors, from the columns of `frame` that have their names."""
+    def factors_in(self, frame: pd.DataFrame, *, every: bool = False) -> pd.DataFrame:
+        """The model's factors, from the columns of `frame` that have their names.
+
+        With `every`, a column that is not one of them is an error.
+        """
         kinds = factor_columns(self.hazard.effects)
         given = {plain(str(name)): frame[name] for name in frame if plain(str(name)) in kinds}
+        if every and len(given) < frame.shape[1]:
+            remedy = f"It takes {', '.join(kinds) or 'none'}."
+            raise InputError("The model does not take one of these risk factors.", remedy=remedy)
         text = {
             k: pa.chunked_array([v.astype(str).fillna("").str.strip().tolist()])
             for k, v in given.items()

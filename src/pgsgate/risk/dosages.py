@@ -94,6 +94,12 @@ def frame_people(frame: pd.DataFrame) -> pd.DataFrame:
     return people
 
 
+def frame_ages(frame: pd.DataFrame) -> np.ndarray:
+    if (age := _column(frame, "age")) is None:
+        raise InputError("The model's risks start at each person's age.", remedy="Give `age`.")
+    return _numbers(age.to_frame(), 0, 125)[:, 0]
+
+
 def frame_pcs(model: PgsModel, frame: pd.DataFrame, people: pd.DataFrame) -> np.ndarray | None:
     count = projection.pc_count(model)
     if count == 0:
@@ -124,7 +130,7 @@ def _numbers(columns: pd.DataFrame, low: float, high: float) -> np.ndarray:
         values = columns.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(
-            "Allele counts and PCs must be numbers.", remedy="Leave a missing value as NaN."
+            "Allele counts, ages and PCs must be numbers.", remedy="Leave a missing value as NaN."
         ) from error
     outside = ((values < low) | (values > high)).any(axis=0)
     if outside.any():

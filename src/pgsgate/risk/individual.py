@@ -10,7 +10,8 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.model import Component, ModelSpec, PgsModel
 from pgsgate.core.recalibration import Recalibration
 from pgsgate.risk import recalibration
-from pgsgate.risk.dosages import Scored, frame_pcs, frame_people, score_frame
+from pgsgate.risk.carried import Carried
+from pgsgate.risk.dosages import Scored, frame_ages, frame_pcs, frame_people, score_frame
 
 MAX_MISSING = 0.10  # of the model's variants
 UNCERTAIN_ABOVE = 0.01  # the chance of being on the threshold's other side
@@ -18,7 +19,7 @@ NO_RESULT = "no result"
 
 COLUMNS = {
     "score": "float64",
-    "absolute_risk": "float64",  # a fraction, at the target age
+    "absolute_risk": "float64",  # a fraction: at the target age, or over the years ahead
     "odds_ratio": "float64",
     "result": "str",
     "uncertain": "boolean",
@@ -36,13 +37,19 @@ def predict_from_dosages(model: PgsModel, frame: pd.DataFrame) -> pd.DataFrame:
     `frame` holds effect-allele counts, 0 to 2, in columns named as `dosages.variant_names` gives
     them; NaN or an absent column is a missing call. Where the model needs them it also holds `sex`
     (female or male), `ancestry`, and `pc1`, `pc2`... on the model's axes. A model with loadings
-    projects people itself, from the counts of those variants.
+    projects people itself, from the counts of those variants. One that carries rates takes its
+    risk factors from columns of their names, and `age` unless it has an age of its own.
     """
     if len(frame) == 0:
         raise InputError("The table has no rows.", remedy="Give a row for each person.")
     people = frame_people(frame)
     scored = {name: score_frame(table, frame, people) for name, table in model.weights.items()}
-    results = individual_results(model.spec, scored, people, frame_pcs(model, frame, people))
+    pcs = frame_pcs(model, frame, people)
+    results = individual_results(model.spec, scored, people, pcs)
+    if carried := Carried.by(model):
+        if carried.hazard.age is None:
+            people["age"] = frame_ages(frame)
+        return with_rates(carried, results, scored, people, pcs, carried.factors_in(frame))
     calibrated = any(component.recalibration for component in model.spec.components)
     return results if calibrated else results[["score"]]
 
@@ -72,6 +79,35 @@ def individual_results(
         )
         parts.append(results.set_axis(rows))
     return pd.concat(parts).sort_index().set_axis(people.index)
+
+
+def with_rates(
+    carried: Carried,
+    results: pd.DataFrame,
+    scored: Mapping[str, Scored],
+    people: pd.DataFrame,
+    pcs: np.ndarray | None,
+    factors: pd.DataFrame,
+) -> pd.DataFrame:
+    """`results` with the absolute risk of onset over the years ahead."""
+    hazard, serving = carried.hazard, serving_components(carried.model.spec, people)
+    start = (
+        people["age"].to_numpy(float) if hazard.age is None else np.full(len(people), hazard.age)
+    )
+    served = {name: serving == name for name in scored}
+    risk = carried.risks(served, scored, people, pcs, factors, start, hazard.years)
+    withheld = {
+        "no rates for their sex, or sex not given": carried.sex_rows(people) < 0,
+        "age not given": np.isnan(start),
+        f"the rates cover only {carried.rates.describe()}": np.isnan(risk),
+    }
+    earlier = results["no_result_reason"].fillna("").to_numpy(str)
+    reason = np.where(
+        earlier != "", earlier, np.select(list(withheld.values()), list(withheld), "")
+    )
+    return _withhold(
+        results.assign(absolute_risk=risk), reason, results["missing_share"].to_numpy()
+    )
 
 
 def serving_components(spec: ModelSpec, people: pd.DataFrame) -> np.ndarray:
@@ -119,10 +155,14 @@ def component_results(
 
     reason = np.select(list(withheld.values()), list(withheld), "")
     results = pd.DataFrame(found).reindex(columns=list(COLUMNS)).astype(COLUMNS)
+    return _withhold(results, reason, scored.missing_share)
+
+
+def _withhold(results: pd.DataFrame, reason: np.ndarray, missing_share: np.ndarray) -> pd.DataFrame:
     results.loc[reason != ""] = None
     results.loc[reason != "", "result"] = NO_RESULT
     results.loc[reason != "", "no_result_reason"] = reason[reason != ""]
-    results["missing_share"] = scored.missing_share
+    results["missing_share"] = missing_share
     return results
 
 

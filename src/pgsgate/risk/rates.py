@@ -40,7 +40,7 @@ class Rates:
     def sexes(self) -> dict[Sex | None, int]:
         """Each sex that has rates, and its row. The key is None if sex makes no difference."""
         both = (self.incidence, self.mortality)
-        if all(np.array_equal(*rates, equal_nan=True) for rates in both):
+        if all(np.array_equal(women, men, equal_nan=True) for women, men in both):
             return {None: 0}
         return {sex: row for row, sex in enumerate(_SEX_NAMES) if self.covered[row].any()}
 

@@ -12,6 +12,7 @@ import pandas as pd
 from pgsgate.core.errors import RegistryError
 from pgsgate.core.model import Component, PgsModel
 from pgsgate.core.weights import WeightTable
+from pgsgate.risk.carried import Carried
 from pgsgate.risk.dosages import score_counts
 from pgsgate.risk.individual import component_results
 
@@ -77,6 +78,13 @@ def _component_results(model: PgsModel, component: Component) -> pd.DataFrame:
     fitted = component.recalibration
     pcs = None if fitted is None else np.outer(1 - person / _PEOPLE, fitted.mean_pcs)
     results = component_results(model.spec, component, scored, people, pcs)[_CHECKED]
+    if carried := Carried.by(replace(model, weights={component.name: table})):
+        first, end = np.array([carried.rates.span(sex) for sex in (person % 2).tolist()]).T
+        start = first + (end - carried.hazard.years - first) * (1 - person / 10)
+        served, unknown = {component.name: person >= 0}, pd.DataFrame(index=person)
+        results["absolute_risk"] = carried.risks(
+            served, {component.name: scored}, people, pcs, unknown, start, carried.hazard.years
+        )
     return results.assign(component=component.name, person=person)
 
 

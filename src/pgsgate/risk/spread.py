@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _REACH = 8  # SDs either side of the mean
-_CELLS = 1000  # of the convolution's grid, in each SD
+_CELLS = 400  # of the convolution's grid, in each SD
 _LARGEST = 100  # variants that are convolved one by one; the rest add up to a normal
 
 
@@ -33,7 +33,8 @@ class Spread:
         """With points `width` SDs apart, and the same mean and variance."""
         if not self.variance:
             return normal(self.mean, 0)
-        cell = ((self.values - self.values.min()) / (width * self.variance**0.5)).astype(np.intp)
+        # The offset keeps a regular grid's points off the edges, where rounding would decide.
+        cell = ((self.values - self.values.min()) / (width * self.variance**0.5) + 0.03).astype(int)
         mass, moment = (
             np.bincount(cell, self.weights),
             np.bincount(cell, self.weights * self.values),

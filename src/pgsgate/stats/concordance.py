@@ -4,6 +4,7 @@ import numpy as np
 
 from pgsgate.core.performance import Estimate
 from pgsgate.stats.intervals import wald
+from pgsgate.stats.survival import at_or_below
 
 
 def harrell_c(
@@ -18,8 +19,8 @@ def harrell_c(
     first, end = sets
     # Only the order against the cases' scores matters, which keeps the trees small.
     known = np.unique(score[onset])
-    below = np.searchsorted(known, score)
-    rank = 2 * below + (np.r_[known, np.inf][below] == score)
+    reached = at_or_below(known, score)
+    rank = 2 * reached - (np.r_[-np.inf, known][reached] == score)
     lead, pairs = sweep(first, end, onset, rank, weights, 2 * len(known) + 1)
     total = (weights * pairs).sum()
     if total <= 1e-9 * weights.mean() ** 2:

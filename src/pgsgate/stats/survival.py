@@ -60,4 +60,12 @@ def risk_sets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person is at risk from the first to before the second of the distinct times of onset."""
     times = np.unique(exit[onset])
-    return np.searchsorted(times, entry, "right"), np.searchsorted(times, exit, "right")
+    return at_or_below(times, entry), at_or_below(times, exit)
+
+
+def at_or_below(ascending: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`searchsorted`, which is several times faster on values in order, sorting included."""
+    order = np.argsort(values)
+    counts = np.empty(len(values), np.intp)
+    counts[order] = np.searchsorted(ascending, values[order], "right")
+    return counts

@@ -247,4 +247,5 @@ def _log_rr(people: Table, column: str, spread: Spread, *, trusted: bool) -> np.
 def _with_columns(whole: Table, added: dict[str, np.ndarray]) -> pd.DataFrame:
     for name in added.keys() & whole.columns.keys():
         raise whole.error("The result would replace this column.", "Rename it.", name)
-    return pa.table(whole.columns | added).to_pandas()
+    text = {pa.string(): pd.ArrowDtype(pa.string())}  # shared, where the default would copy it
+    return pa.table(whole.columns | added).to_pandas(types_mapper=text.get)

@@ -100,7 +100,9 @@ def evaluate(
     given = timed | {"years": years, "interactions": _names(interactions)}
     try:
         follow_up = FollowUpSettings.model_validate(given) if any(given.values()) else None
-        decisions = DecisionSettings(thresholds=thresholds, treatment_rr=treatment_rr)
+        decisions = DecisionSettings.model_validate(
+            {"thresholds": thresholds, "treatment_rr": treatment_rr}
+        )
         bound = (
             None
             if heritability is None
@@ -136,6 +138,12 @@ def evaluate(
     codes = None if missing is None else _names(missing)
     read = read_score_table(table, columns, _coding(case, control), trait_type, codes)
     _require_contrast(read, columns, table)
+    require(
+        read.trait_type == "binary"
+        or (decisions == DecisionSettings() and not (bound or compare_risk)),
+        "A quantitative trait has no risks to act on, and no AUROC.",
+        "Leave out the options that are about them.",
+    )
     prevalence = weighted_prevalence(read.people, prevalence)
     evaluation = evaluate_scores(
         read.people,

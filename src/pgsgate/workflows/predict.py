@@ -1,16 +1,19 @@
 """Give people their results: the white paper's step 10."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from pgsgate.core.coverage import Coverage
 from pgsgate.core.errors import InputError, Refused
-from pgsgate.core.files import StrPath
+from pgsgate.core.files import StrPath, explain_invalid
 from pgsgate.core.flow import FlowStep
+from pgsgate.core.hazard import Hazard
 from pgsgate.core.model import PgsModel
 from pgsgate.core.outputs import protect_inputs
 from pgsgate.core.performance import Count
@@ -20,10 +23,12 @@ from pgsgate.core.verdict import Verdict
 from pgsgate.external_validation.cohort_file import (
     read_cohort_file,
 )
+from pgsgate.external_validation.risk_factors import read_risk_factors
 from pgsgate.external_validation.suppression import suppress_count, suppress_flow
 from pgsgate.formats.tables import write_table
 from pgsgate.registry.model_files import Version
 from pgsgate.risk import projection
+from pgsgate.risk.carried import Carried
 from pgsgate.risk.dosages import Scored
 from pgsgate.risk.individual import (
     MAX_MISSING,
@@ -31,6 +36,7 @@ from pgsgate.risk.individual import (
     display_risk,
     individual_results,
     serving_components,
+    with_rates,
 )
 from pgsgate.risk.recalibration import check_target_age
 from pgsgate.scoring.cohort import score_cohort
@@ -38,6 +44,7 @@ from pgsgate.training.axes import pcs_on_model_axes
 from pgsgate.training.rescoring import recheck_kernels
 from pgsgate.workflows.predict_subjects import Subjects, cohort_subjects, one_subject
 from pgsgate.workflows.project import judge, open_registry
+from pgsgate.workflows.risk_options import require
 
 
 class PersonResult(Record):
@@ -62,6 +69,8 @@ class Prediction(Record):
     in_production: bool
     risk_level_validated: bool
     target_age: float | None = None
+    years: float | None = None  # that risks cover, where they come from rates
+    from_age: float | None = None  # None: each person's own
     people: int
     no_result: Count = None
     flow: tuple[FlowStep, ...] = ()
@@ -84,6 +93,9 @@ def predict(
     pcs: Sequence[float] = (),
     pc_axes: str | None = None,
     target_age: float | None = None,
+    age: float | None = None,
+    years: float | None = None,
+    factors: Mapping[str, float | str] | None = None,
     output: StrPath | None = None,
     threads: int | None = None,
     registry: str | None = None,
@@ -93,8 +105,20 @@ def predict(
     One person's file is `genotypes`; the options from `genotypes_build` to `pc_axes` describe
     them. `results` has a row for each person, and goes to `output` as TSV. A variant that the
     files lack is a missing call. `notes` says what has not been validated.
+
+    A model that carries rates gives the risk of onset within `years` of `age`, by default its own.
+    Its risk factors are a cohort's columns of those names, or one person's `factors`.
     """
-    personal = (genotypes, genotypes_build, chain, sex, ancestry, pc_axes, len(pcs) or None)
+    personal = (
+        genotypes,
+        genotypes_build,
+        chain,
+        sex,
+        ancestry,
+        pc_axes,
+        len(pcs) or None,
+        factors or None,
+    )
     if cohort is not None and any(option is not None for option in personal):
         raise InputError(
             "A cohort file says where its genotypes are, and who its people are.",
@@ -104,29 +128,41 @@ def predict(
     version = store.load(model)
     spec = version.model.spec
     if cohort is not None:
-        subjects = cohort_subjects(read_cohort_file(cohort), version.model)
+        file = read_cohort_file(cohort)
+        subjects = cohort_subjects(file, version.model)
     else:
         subjects = one_subject(genotypes, genotypes_build, chain, sex, ancestry, pcs, pc_axes)
     protect_inputs([output], subjects.inputs)
-    _check_inputs(version, subjects.table, target_age, cohort)
+    carried = _rates(version, age, years, factors, target_age)
+    _check_inputs(version, carried, subjects.table, target_age, cohort)
     recheck_kernels(version.model)
     on_axes = _pcs(version, subjects, threads, cohort)
     verdict = judge(store, version)
 
     scored, coverage = _score(version.model, subjects, threads)
     results = individual_results(spec, scored, subjects.table, on_axes, target_age=target_age)
+    filled: list[str] = []
+    if carried:
+        if cohort is None:
+            known = carried.factors_in(pd.DataFrame(factors or {}, [0]), every=True)
+        else:
+            known = read_risk_factors(version.model, file.phenotypes, results.index)
+        results = with_rates(carried, results, scored, subjects.table, on_axes, known)
+        filled = carried.unknown_factors(known)
     groups = subjects.table.get("ancestry", pd.Series(UNLABELLED, results.index)).fillna(UNLABELLED)
     unvalidated = sorted(g for g in groups.unique() if not named(g, verdict.validated))
     results["ancestry_validated"] = ~groups.isin(unvalidated)
     if output is not None:
         write_table(results, output)
     fitted = spec.components[0].recalibration
-    own_age = fitted.target_age if fitted and spec.use == "risk" else None
+    own_age = fitted.target_age if fitted and spec.use == "risk" and not carried else None
     return Prediction(
         model=str(version),
         in_production=version.in_production,
         risk_level_validated=verdict.risk_level_validated,
         target_age=own_age and (target_age or own_age),
+        years=carried.hazard.years if carried else None,
+        from_age=carried.hazard.age if carried else None,
         people=len(results),
         no_result=suppress_count(int((results["result"] == NO_RESULT).sum())),
         flow=suppress_flow(subjects.flow),
@@ -135,19 +171,46 @@ def predict(
         notes=(
             *_standing(version, verdict, unvalidated, results),
             *_limits(version.model, results, coverage),
+            *filled,
         ),
         person=None if cohort else _one_result(results),
         results=results,
     )
 
 
+def _rates(
+    version: Version,
+    age: float | None,
+    years: float | None,
+    factors: Mapping[str, float | str] | None,
+    target_age: float | None,
+) -> Carried | None:
+    """Those that the model carries, for the interval that is asked for."""
+    carried = Carried.by(version.model)
+    asked = {name: value for name, value in (("age", age), ("years", years)) if value is not None}
+    if carried is None:
+        remedy = "Leave out --age, --years and --factor, or run `pgsgate calibrate --incidence`."
+        require(not (asked or factors), f"{version} carries no rates.", remedy)
+        return None
+    require(target_age is None, f"{version} gives risks over time.", "Give --age and --years.")
+    try:
+        return replace(carried, hazard=Hazard.model_validate(carried.hazard.model_dump() | asked))
+    except ValidationError as error:
+        raise InputError(explain_invalid(error), remedy="Correct the option.") from error
+
+
 def _check_inputs(
-    version: Version, people: pd.DataFrame, target_age: float | None, cohort: StrPath | None
+    version: Version,
+    carried: Carried | None,
+    people: pd.DataFrame,
+    target_age: float | None,
+    cohort: StrPath | None,
 ) -> None:
     spec = version.model.spec
     fits = [found.recalibration for found in spec.components if found.recalibration]
     needs = {
-        "sex": fits and "its risks depend on it",
+        "sex": (fits or (carried and None not in carried.rates.sexes)) and "its risks depend on it",
+        "age": carried and carried.hazard.age is None and "its risks start there",
         "ancestry": len(spec.components) > 1
         and "it has different weights for "
         + ", ".join(group for found in spec.components for group in found.populations),
@@ -250,7 +313,9 @@ def _limits(model: PgsModel, results: pd.DataFrame, coverage: dict[str, Coverage
     notes = []
     if model.spec.use == "ranking":
         notes.append("It is a ranking model, and never gives an absolute risk.")
-    elif any(c.recalibration is None and c.name in coverage for c in model.spec.components):
+    elif not model.spec.hazard and any(
+        c.recalibration is None and c.name in coverage for c in model.spec.components
+    ):
         notes.append(
             "Bare weights give a score and no absolute risk: `pgsgate calibrate` adds one."
         )

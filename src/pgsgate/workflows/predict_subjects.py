@@ -43,7 +43,7 @@ def cohort_subjects(file: CohortFile, model: PgsModel) -> Subjects:
     everyone = file.people.model_copy(update={"relatives": None})
 
     def load(**unread: object) -> People:
-        unread |= {"age": None, "covariates": (), "factors": ()}
+        unread = {"age": None, "covariates": (), "factors": ()} | unread
         phenotypes = stated and stated.model_copy(update=unread)
         narrowed = file.model_copy(update={"people": everyone, "phenotypes": phenotypes})
         return load_people(narrowed, genotypes.ids, need_outcome=False)
@@ -52,6 +52,9 @@ def cohort_subjects(file: CohortFile, model: PgsModel) -> Subjects:
     takes_pcs = projection.pc_count(model) and projection.LOADINGS not in model.tables
     known = load() if takes_pcs else load(pcs=())
     table = known.table.reindex(listed.table.index).assign(**listed.table.filter(["ancestry"]))
+    if model.spec.hazard and stated:
+        aged = load(sex=None, sex_coding=None, pcs=(), age=stated.age)
+        table = table.assign(**aged.table.filter(["age"]))
     inputs = [*file.inputs, *genotypes.inputs]
     return Subjects(file.genotypes, genotypes, table, known.pcs, known.pc_axes, inputs, listed.flow)
 

@@ -19,6 +19,7 @@ from pgsgate.risk.carried import Carried
 from pgsgate.risk.factors import WEIGHT, factor_columns
 from pgsgate.risk.outlook import outlook
 from pgsgate.risk.rates import Rates, read_rates
+from pgsgate.risk.sentinels import SENTINELS
 from pgsgate.workflows.fitting import check_can_register
 from pgsgate.workflows.project import open_registry
 from pgsgate.workflows.risk_options import require, risk_factors
@@ -86,6 +87,7 @@ def calibrate_to_rates(
     settings = earlier.hazard.model_dump() if earlier else {"years": 10}
     settings |= {name: value for name, value in stated.items() if value is not None}
     tables = {**source.model.tables, RATES: rates.to_frame()}
+    tables.pop(SENTINELS, None)
     history = (family_history, family_history_rr, family_history_share)
     if any(option is not None for option in (effects, reference, *history)):
         terms, mix, named = _factors(earlier, effects, reference, *history)
