@@ -45,6 +45,15 @@ COMMANDS: dict[str, str] = {
     "withdraw": "signoff",
 }
 
+# As --help lists them, in the order of the work. Any other command comes last.
+_SECTIONS = {
+    "Start": "demo init",
+    "Weights and cohorts": "check fetch liftover score phenotype evaluate absolute-risk",
+    "Models": "register train calibrate validate power predict",
+    "Review and release": "report reviewer approve reject waive withdraw promote rollback",
+    "The registry": "list show diff history verify export import serve",
+}
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -57,8 +66,22 @@ class _LazyGroup(click.Group):
         commands = (found for found in vars(module).values() if isinstance(found, click.Command))
         return next(command for command in commands if command.name == cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        sections["Other"] = sorted(set(COMMANDS).difference(*sections.values()))
+        width = max(map(len, COMMANDS))
+        for title, names in sections.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{c.name:{width}}", c.get_short_help_str(200)) for c in commands]
+                )
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="pgsgate")
 def main() -> None:
     """Decide whether a polygenic score may be released, and prove why.

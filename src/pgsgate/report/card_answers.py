@@ -26,12 +26,16 @@ def _of_the_model(dossier: Dossier) -> dict[str, str]:
         "model": f"{facts['Model']}. Sets of weights: {len(spec.components)}.",
         "prediction": "The score is the sum of each weight times its effect allele's count. "
         + (
-            "The model's recalibration turns it into a prediction."
+            "Rates of incidence and of competing death turn it into a risk over time."
+            if spec.hazard
+            else "The model's recalibration turns it into a prediction."
             if fitted
             else "It has no intercept, so it compares people with each other only."
         ),
         "recalibration": "It is recalibrated, with terms for any of sex, age and PCs that it had."
         if fitted
+        else "It carries rates of incidence and death, with any risk factors that were given."
+        if spec.hazard
         else "None: the model is the score alone.",
         "output": f"{facts['Intended use']}.",
         "poor_input": "pgsgate predict flags a result that missing calls make uncertain, and gives "
@@ -71,6 +75,11 @@ def _of_the_method(dossier: Dossier) -> dict[str, str]:
         return f"weighted to a prevalence of {prevalence:.2%}" if prevalence else "no resampling"
 
     def measures(study: Study) -> str:
+        if study.followed:
+            return (
+                "Harrell's C among people of one age, the hazard ratio per SD, the calibration "
+                "factor, and Aalen-Johansen against expected risk"
+            )
         if not study.binary:
             return "r, R², the effect per SD, the calibration slope and means by quintile"
         return (
@@ -127,6 +136,9 @@ def _of_the_results(dossier: Dossier) -> dict[str, str]:
         return ", ".join(filter(None, both))
 
     verdict, evidence = dossier.verdict, dossier.evidence
+    followed = " These count new cases alone: see Over follow-up." * any(
+        study.followed for study in dossier.studies
+    )
     strata = any(found.evaluation.strata for found in evidence)
     return {
         "cohorts": _each(dossier, size),
@@ -135,9 +147,9 @@ def _of_the_results(dossier: Dossier) -> dict[str, str]:
         "subgroups": "See Subgroups." * strata,
         "distribution": "The reviewer's page plots it for cases and controls."
         * any(found.evaluation.overall.histogram for found in evidence),
-        "effect": _by_group(dossier, effect),
-        "discrimination": _by_group(dossier, discrimination),
-        "calibration": _by_group(dossier, calibration),
+        "effect": _by_group(dossier, effect) + followed,
+        "discrimination": _by_group(dossier, discrimination) + followed,
+        "calibration": _by_group(dossier, calibration) + followed,
         "heterogeneity": "See Pooled over cohorts." if dossier.pooled else "There is one cohort.",
         "validated": f"Validated in: {', '.join(verdict.validated) or 'no group'}. "
         f"Tested or meant for, and not validated: {', '.join(verdict.not_validated) or 'none'}.",

@@ -11,8 +11,11 @@ from pgsgate.core.evidence import Evidence
 from pgsgate.core.meta import MetaAnalysis
 from pgsgate.core.model import ModelSpec
 from pgsgate.core.performance import Performance
+from pgsgate.core.prospective import Followed
+from pgsgate.core.record import digest_of
 from pgsgate.core.verdict import Verdict
 from pgsgate.external_validation.meta import pool_evidence
+from pgsgate.gate.decide import decide
 from pgsgate.gate.groups import all_groups, gated_groups
 from pgsgate.gate.policy import Policy
 
@@ -25,6 +28,7 @@ class Study:
     evidence: Evidence
     groups: dict[str, Performance]  # as the gate sees them: those it judges first, by size
     gated: tuple[str, ...]
+    validated: tuple[str, ...]  # by this validation; another's pass does not speak for it
 
     @property
     def binary(self) -> bool:
@@ -33,6 +37,17 @@ class Study:
     @property
     def main(self) -> tuple[str, Performance]:
         return next(iter(self.groups.items()), ("all", self.evidence.evaluation.overall))
+
+    @property
+    def followed(self) -> dict[str, Followed]:
+        """The same groups over follow-up, where there is any. The gate then judges these."""
+        if (found := self.evidence.prospective) is None:
+            return {}
+        kind = self.evidence.cohort.ancestry
+        if kind == "labels":
+            return {g: found.strata.get("ancestry", {}).get(g, Followed()) for g in self.groups}
+        everyone = found.pc_adjusted if kind == "pcs" else found.overall
+        return dict.fromkeys(self.groups, everyone or Followed())
 
 
 @dataclass(frozen=True)
@@ -72,9 +87,23 @@ class Dossier:
             seen[title] += 1
             if total[title] > 1:
                 title += f", validation {seen[title]} of {total[title]}"
-            gated = {g.name: g.performance for g in gated_groups(found, self.spec, self.policy)}
-            studies.append(Study(title, found, gated | all_groups(found), tuple(gated)))
+            studies.append(self._study(title, found))
         return studies[::-1]
+
+    def _study(self, title: str, found: Evidence) -> Study:
+        gated = {g.name: g.performance for g in gated_groups(found, self.spec, self.policy)}
+        alone = decide(
+            [found],
+            self.spec,
+            self.policy,
+            production_digest=self.production_digest,
+            waivers=self.waived,
+        )
+        return Study(title, found, gated | all_groups(found), tuple(gated), alone.validated)
+
+    @property
+    def waived(self) -> list[str]:
+        return list(dict.fromkeys(check.check for check in self.verdict.checks if check.waived))
 
     @cached_property
     def pooled(self) -> MetaAnalysis | None:
@@ -85,5 +114,6 @@ class Dossier:
 
 def _findings(evidence: Evidence) -> str:
     """What the model did in these people, whenever it was and whatever it was compared with."""
-    overall = evidence.evaluation.overall.model_dump_json(exclude={"comparison"})
-    return evidence.model_dump_json(include={"cohort", "coverage"}) + overall
+    overall = evidence.evaluation.overall.model_dump(mode="json", exclude={"comparison"})
+    rest = evidence.model_dump(mode="json", include={"cohort", "coverage", "prospective"})
+    return digest_of([overall, rest])

@@ -28,7 +28,7 @@ _STYLE = {
     "svg.hashsalt": "pgsgate",  # the same chart is the same bytes
     "text.parse_math": False,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 11,
+    "font.size": 12,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -44,7 +44,7 @@ Limits = tuple[float | None, float | None]
 
 @dataclass(frozen=True)
 class Series:
-    """ "steps" has one more x than y, and "points" may have an interval for each y."""
+    """Steps have one more x than y. Points may have an interval for each y."""
 
     kind: Literal["line", "steps", "points", "guide"]
     x: Sequence[float]
@@ -83,12 +83,12 @@ def svg(chart: Chart) -> bytes:
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
     with _style_in_use, matplotlib.rc_context(defaults | _STYLE):
         figure = Figure((_WIDTH, _HEIGHT))
-        axes = figure.add_axes((0.19, 0.17, 0.75, 0.8))
+        axes = figure.add_axes((0.2, 0.18, 0.73, 0.79))
         for series in chart.series:
             _draw(axes, series)
         axes.set(xlim=chart.x.limits, ylim=chart.y.limits)
-        _label(axes.xaxis, chart.x, (0.5, -0.13))
-        _label(axes.yaxis, chart.y, (-0.19, 0.5))
+        _label(axes.xaxis, chart.x, (0.5, -0.14))
+        _label(axes.yaxis, chart.y, (-0.21, 0.5))
         drawn = io.BytesIO()
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         FigureCanvasSVG(figure).print_svg(drawn, metadata=unsigned)
@@ -113,7 +113,7 @@ def _label(axis: Any, wanted: Axis, place: tuple[float, float]) -> None:
     def tick(value: float, _position: int) -> str:
         return f"{round(value * 100, 8) + 0:g}%" if wanted.percent else f"{round(value, 10) + 0:g}"
 
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(tick))
     axis.set_label_text(wanted.label)
     axis.set_label_coords(*place)  # placing it by measuring the ticks takes a third longer

@@ -1,25 +1,29 @@
 """Forest plots, as rows of the page: their labels wrap, and can be searched and read aloud."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from statistics import median
 
 from pgsgate.core.performance import Estimate, Performance
+from pgsgate.core.prospective import Followed
 from pgsgate.report.dossier import Dossier, Study
 from pgsgate.report.drawing import ticks
 from pgsgate.report.tables import accuracy, group_name, slope
 from pgsgate.report.wording import shown
 
-_HEADINGS = {"ancestry": "Ancestry", "sex": "Sex", "decade": "Age"}
+Groups = Mapping[str, Performance | Followed]
+
 _MARGIN = 4  # percent of the width, at each side
 
 
 @dataclass(frozen=True)
 class Row:
-    heading: str
+    section: str
     label: str
     estimate: Estimate | None
-    pooled: bool = False
+    stressed: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class Forest:
 
     def width(self, low: float, high: float) -> str:
         return f"{float(self.at(high)[:-1]) - float(self.at(low)[:-1]):.1f}%"
+
+    @property
+    def widest_text(self) -> int:
+        return max(len(self.text(row)) for row in self.rows)
 
     def text(self, row: Row) -> str:
         return shown(row.estimate, self.form) or "no figure"
@@ -66,15 +74,11 @@ def forest(
     yield Forest(title, caption, rows, form, ticks(low, high), line, band)
 
 
-def _floor(dossier: Dossier, binary: bool) -> tuple[str, float]:
-    limits = dossier.policy.discrimination
-    return ("AUROC", limits.auroc) if binary else ("Adjusted r", limits.r_lower_limit)
-
-
 def _pair(
-    dossier: Dossier, binary: bool, accuracies: Iterable[Row], slopes: Iterable[Row]
+    dossier: Dossier, name: str, accuracies: Iterable[Row], slopes: Iterable[Row]
 ) -> Iterator[Forest]:
-    name, floor = _floor(dossier, binary)
+    limits = dossier.policy.discrimination
+    floor = limits.r_lower_limit if name == "Adjusted r" else limits.auroc
     yield from forest(name, f"The line is the policy's {floor:g}.", accuracies, ".3f", floor)
     band = dossier.policy.calibration_slope.tolerated if dossier.spec.use == "risk" else None
     caption = "Under 1, predictions are too extreme."
@@ -83,15 +87,21 @@ def _pair(
 
 
 def by_group(dossier: Dossier, study: Study) -> Iterator[Forest]:
-    strata = {"ancestry": {group_name(study, g): found for g, found in study.groups.items()}}
-    strata |= {k: v for k, v in study.evidence.evaluation.strata.items() if k != "ancestry"}
+    def rows(ancestry: Groups, strata: Mapping[str, Groups], figure: Callable) -> Iterator[Row]:
+        for label, figures in ancestry.items():
+            yield Row("ancestry", group_name(study, label), figure(figures))
+        for name in sorted(strata.keys() - {"ancestry"}):
+            for label, figures in strata[name].items():
+                yield Row(name, f"age {label}" if name == "decade" else label, figure(figures))
 
-    def rows(figure: Callable[[Performance], Estimate | None]) -> Iterator[Row]:
-        for name, groups in strata.items():
-            for label, figures in groups.items():
-                yield Row(_HEADINGS.get(name, name), label, figure(figures))
-
-    return _pair(dossier, study.binary, rows(accuracy), rows(slope))
+    if followed := study.evidence.prospective:
+        over_time = partial(rows, study.followed, followed.strata)
+        figures = map(attrgetter, ("harrell_c", "calibration_factor"))
+        return _pair(dossier, "Harrell's C", *map(over_time, figures))
+    at_once = partial(rows, study.groups, study.evidence.evaluation.strata)
+    return _pair(
+        dossier, "AUROC" if study.binary else "Adjusted r", at_once(accuracy), at_once(slope)
+    )
 
 
 def by_cohort(dossier: Dossier) -> Iterator[Forest]:
@@ -100,10 +110,13 @@ def by_cohort(dossier: Dossier) -> Iterator[Forest]:
     def rows(*names: str) -> Iterator[Row]:
         for found in (figures[name] for name in names if name in figures):
             yield from (Row("", cohort, estimate) for cohort, estimate in found.cohorts.items())
-            yield Row("", "Pooled, random effects", found.pooled.random, pooled=True)
+            yield Row("", "Pooled, random effects", found.pooled.random, stressed=True)
 
     return _pair(
-        dossier, "r" not in figures, rows("AUROC", "r"), rows("Calibration slope", "Slope")
+        dossier,
+        "Adjusted r" if "r" in figures else "AUROC",
+        rows("AUROC", "r"),
+        rows("Calibration slope", "Slope"),
     )
 
 
@@ -120,7 +133,10 @@ def gain(study: Study) -> Iterator[Forest]:
 
 def by_part(study: Study) -> Iterator[Forest]:
     """In two halves on one scale, to stand side by side."""
-    rows = [Row("", part.name, part.effect) for part in study.evidence.parts]
+    rows = [
+        Row("", part.name, part.effect, stressed=bool(part.effect and part.effect.high < 0))
+        for part in study.evidence.parts
+    ]
     for whole in forest("", "", rows, ".2f", 0):
         half = -(-len(rows) // 2)
         for part in filter(None, (rows[:half], rows[half:])):

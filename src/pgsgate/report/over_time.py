@@ -24,7 +24,7 @@ def charts(study: Study) -> Iterator[Chart]:
 def _calibration(found: Prospective) -> Iterator[Chart]:
     bands = found.overall.quintiles
     if points := [(b.expected, b.observed) for b in bands if b.observed and b.expected is not None]:
-        caption = "By quintile, with death as a competing risk."
+        caption = "By quintile of risk, with death as a competing risk."
         title = f"Risk over {found.years:g} years: whole cohort"
         yield observed_against_predicted(title, caption, points, risk=True)
 
@@ -102,7 +102,7 @@ def _follow_up(found: Prospective) -> Iterator[Table | None]:
             "O/E": shown(group.level.observed_over_expected if group.level else None, ".2f"),
         }
 
-    strata = (group for groups in found.strata.values() for group in groups.items())
+    strata = (group for name in sorted(found.strata) for group in found.strata[name].items())
     rows = (row(*group) for group in [("everyone", found.overall), *strata])
     note = f"Median follow-up {found.median_follow_up:.1f} years. Counts are rounded to 5."
     yield tabulate("Over follow-up", rows, note=" ".join([note, *found.notes]))
@@ -117,6 +117,12 @@ def _follow_up(found: Prospective) -> Iterator[Table | None]:
         if band.observed
     )
     yield tabulate(f"Risk over {found.years:g} years at the extremes", extremes)
+    interactions = (
+        {"With": term.factor, "Ratio for each unit": shown(term.ratio), "p": f"{term.test.p:.2g}"}
+        for term in found.interactions
+        if term.test
+    )
+    yield tabulate("Does the hazard ratio change?", interactions)
 
 
 def _usefulness(found: Usefulness) -> Iterator[Table | None]:
@@ -135,7 +141,7 @@ def _usefulness(found: Usefulness) -> Iterator[Table | None]:
     yield tabulate("Acting above a threshold of risk", stated, note=note)
     treated = (
         {
-            "Quintile": str(group.quintile),
+            "Quintile": str(group.group),
             "Risk": f"{group.risk:.2%}",
             "Reduction": f"{group.risk_reduction:.2%}",
             "Number needed to treat": number(group.number_needed_to_treat, ",.0f"),

@@ -88,9 +88,14 @@ def changes(dossier: Dossier) -> list[Table]:
     old, new, several = "In production", "This version", len(found.weights) > 1
     kinds = ("added", "removed", "reweighted", "swapped", "unchanged")
     totals = (
-        {"Component": weights.component * several}
-        | {kind.capitalize(): f"{getattr(weights, kind):,}" for kind in kinds}
+        {
+            "Component": weights.component * several,
+            "Change": kind.capitalize(),
+            "Variants": f"{getattr(weights, kind):,}",
+        }
         for weights in found.weights
+        for kind in kinds
+        if getattr(weights, kind)
     )
     notes = [
         f"{weights.new_frequency:,} have a new allele frequency."
@@ -116,7 +121,7 @@ def changes(dossier: Dossier) -> list[Table]:
     )
     more = len(found.settings[_SETTINGS:])
     tables = (
-        tabulate("Variants", totals, note=" ".join(notes)),
+        tabulate("The weights", totals, 2, " ".join(notes)),
         tabulate("The largest changes of weight", largest, 3),
         tabulate("Settings", settings, 3, f"And {more} more: see pgsgate diff." * bool(more)),
     )

@@ -18,7 +18,7 @@ def headline(dossier: Dossier) -> str:
         if verdict.status == "fail":
             return f"It may not be released. Blocked by: {checks}."
         return f"The evidence cannot settle it, so it may not be released. Blocked by: {checks}."
-    passed = "It passes the gate" + (", with a waiver" if _waived(dossier) else "")
+    passed = "It passes the gate" + (", with a waiver" if dossier.waived else "")
     if dossier.in_production:
         return f"{passed}, and is in production."
     if dossier.decisions is None:
@@ -36,6 +36,8 @@ def intended_use(dossier: Dossier) -> str:
         return "Ranking people only; never an absolute risk"
     if spec.trait_type == "quantitative" or not all(study.binary for study in dossier.studies):
         return "Predicting the trait"
+    if spec.hazard:
+        return "Absolute risk over time, and relative risk"
     return "Absolute and relative risk" if spec.gives_risks else "Relative risk"
 
 
@@ -62,8 +64,8 @@ def cautions(dossier: Dossier) -> Iterator[str]:
     verdict, spec = dossier.verdict, dossier.spec
     if dossier.decisions is None:
         yield "Made in an enclave from this cohort alone. The registry may hold other evidence."
-    if waived := _waived(dossier):
-        yield f"Not met, and waived by a reviewer: {', '.join(waived)}."
+    if dossier.waived:
+        yield f"Not met, and waived by a reviewer: {', '.join(dossier.waived)}."
     if spec.waived:
         yield f"Faults in the weight file that its author waived: {', '.join(spec.waived)}."
     if dossier.withdrawn:
@@ -73,7 +75,7 @@ def cautions(dossier: Dossier) -> Iterator[str]:
     for study in dossier.studies:
         yield from (f"{study.title}: {note}" for note in study.evidence.cohort.notes)
     binary = any(study.binary for study in dossier.studies)
-    if binary and spec.gives_risks and not verdict.risk_level_validated:
+    if binary and (spec.gives_risks or spec.hazard) and not verdict.risk_level_validated:
         yield (
             "The level of its absolute risks is unvalidated: observed over expected has not "
             "passed in a cohort that stands for the people who will get the results."
@@ -113,8 +115,11 @@ def people_affected(dossier: Dossier) -> Iterator[str]:
 
 
 def not_validated(dossier: Dossier) -> dict[str, str]:
-    """Each group that the verdict leaves out, and why."""
-    return {group: _why_not(dossier, group) for group in dossier.verdict.not_validated}
+    """The groups that the verdict leaves out, and why. Those with one reason go together."""
+    groups: dict[str, list[str]] = {}
+    for group in dossier.verdict.not_validated:
+        groups.setdefault(_why_not(dossier, group), []).append(group)
+    return {", ".join(names): why for why, names in groups.items()}
 
 
 def _why_not(dossier: Dossier, group: str) -> str:
@@ -125,11 +130,7 @@ def _why_not(dossier: Dossier, group: str) -> str:
     if reasons := " ".join(dict.fromkeys(unmet)):
         return reasons
     if own:
-        return "Its own checks pass, but its cohort's evidence does not support a release."
+        return "Their own checks pass, but another check in their cohort does not."
     if any(named(group, tuple(study.groups)) for study in dossier.studies):
-        return "The model is not meant for this group, so it is reported and not judged."
-    return "No cohort has this group."
-
-
-def _waived(dossier: Dossier) -> list[str]:
-    return list(dict.fromkeys(check.check for check in dossier.verdict.checks if check.waived))
+        return "The model is not meant for them, so they are reported and not judged."
+    return "No cohort has them."

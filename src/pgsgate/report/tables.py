@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from pgsgate.core.performance import Estimate, Performance
-from pgsgate.core.populations import named
 from pgsgate.gate.groups import EVERYONE
 from pgsgate.report.dossier import Dossier, Study
-from pgsgate.report.wording import REFERENCES, count, number, shown
+from pgsgate.report.wording import count, number, shown
 
 
 @dataclass(frozen=True)
@@ -50,12 +49,20 @@ def group_name(study: Study, group: str) -> str:
 def at_a_glance(dossier: Dossier) -> Table | None:
     def row(study: Study, group: str, figures: Performance) -> dict[str, str]:
         trait = figures.quantitative
-        return {
+        who = {
             "Cohort": study.title if len(dossier.studies) > 1 else "",
             "Ancestry": group_name(study, group),
-            "Validated": "✓ yes" if _validated(dossier, study, group) else "✗ no",
+            "Validated": "✓ yes" if group in study.validated else "✗ no",
             "People": count(figures.n, figures.coarsened),
             "Cases": count(figures.cases, figures.coarsened) if study.binary else "",
+        }
+        if followed := study.followed.get(group):
+            return who | {
+                "Harrell's C": shown(followed.harrell_c),
+                "HR per SD": shown(followed.hazard_ratio_adjusted, ".2f"),
+                "Calibration slope": shown(followed.calibration_factor, ".2f"),
+            }
+        return who | {
             "AUROC" if study.binary else "Adjusted r": shown(accuracy(figures)),
             "OR per SD": shown(figures.or_per_sd_adjusted, ".2f"),
             "Effect per SD": shown(trait.effect_per_sd if trait else None, "#.3g"),
@@ -63,15 +70,8 @@ def at_a_glance(dossier: Dossier) -> Table | None:
         }
 
     rows = (row(study, *group) for study in dossier.studies for group in study.groups.items())
-    return tabulate("At a glance", rows, 3, "Every interval is a 95% confidence interval.")
-
-
-def _validated(dossier: Dossier, study: Study, group: str) -> bool:
-    """In this cohort: another one's pass does not speak for it."""
-    cohort = study.evidence.cohort.name
-    own = (c for c in dossier.verdict.checks if c.cohort == cohort and c.group == group)
-    met = all(check.status in ("pass", "not assessable") for check in own)
-    return met and group in study.gated and named(group, dossier.verdict.validated)
+    note = "Intervals are 95%. Effects per SD of the score are adjusted for any covariates."
+    return tabulate("At a glance", rows, 3, note)
 
 
 def tails(study: Study) -> Table | None:
@@ -79,7 +79,7 @@ def tails(study: Study) -> Table | None:
     rows = (
         {
             "Top": f"{tail.top_percent}%",
-            "Against": REFERENCES[tail.reference],
+            "Against": "middle fifth" if tail.reference == "middle" else "bottom 5%",
             "Odds ratio": shown(tail.odds_ratio, ".2f"),
             "Relative risk": shown(tail.risk_ratio, ".2f"),
         }
@@ -90,7 +90,7 @@ def tails(study: Study) -> Table | None:
 
 
 def more_figures(study: Study) -> Table | None:
-    group, figures = study.main
+    group, _ = study.main
     evaluation = study.evidence.evaluation
     notes = []
     if evaluation.covariates:
@@ -99,11 +99,12 @@ def more_figures(study: Study) -> Table | None:
         notes.append(
             f"Risks are weighted to a prevalence of {evaluation.population_prevalence:.2%}."
         )
-    rows = ({"Figure": name, "Value": value} for name, value in _more(figures) if value)
+    rows = ({"Figure": name, "Value": value} for name, value in _more(study) if value)
     return tabulate(f"Other figures: {group_name(study, group)}", rows, note=" ".join(notes))
 
 
-def _more(figures: Performance) -> Iterator[tuple[str, str]]:
+def _more(study: Study) -> Iterator[tuple[str, str]]:
+    _, figures = study.main
     if r2 := figures.r2:
         yield "Nagelkerke R² over the covariates", number(r2.nagelkerke_incremental)
         yield "Liability R²", number(r2.liability)
@@ -117,6 +118,9 @@ def _more(figures: Performance) -> Iterator[tuple[str, str]]:
         yield "Its own predictions: O/E", shown(own.observed_over_expected, ".2f")
         yield "Its own predictions: slope", shown(own.slope, ".2f")
         yield "Its own predictions: Brier score", number(own.brier)
+    if theory := study.evidence.potential:
+        yield "AUROC that the score's spread implies", number(theory.implied_auroc, ".3f")
+        yield "Highest AUROC at the stated heritability", number(theory.ceiling, ".3f")
 
 
 def missing_figures(study: Study) -> list[str]:

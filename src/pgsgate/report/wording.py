@@ -20,14 +20,14 @@ QUESTIONS = {
     "size": "Are there enough people to tell?",
     "discrimination": "Does the score track the outcome?",
     "claim": "Is it about as good as claimed?",
-    "calibration-slope": "Are predictions spread as widely as outcomes?",
+    "ceiling": "Does heritability allow the claim?",
+    "calibration-slope": "Is the spread of predictions right?",
     "quintiles": "Is the risk right in each fifth?",
     "observed-expected": "Is the overall level of risk right?",
-    "parts": "Does any part of the score pull the wrong way?",
+    "parts": "Does every part pull the right way?",
     "incumbent": "Is it about as good as production?",
     "evidence": "Is there all the evidence that the policy needs?",
 }
-REFERENCES = {"middle": "40th to 60th percentiles", "bottom": "bottom 5%"}
 
 # Control codes, marks that reorder text, and what XML and UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(

@@ -62,7 +62,7 @@ def write_report(
         format=format,
         path=Path(output) if output else None,
         verdict=dossier.verdict,
-        text=_catalog(dossier, output) if format == "catalog" else write(dossier, format, output),
+        text=write(dossier, format, output),
     )
 
 
@@ -97,6 +97,8 @@ def _is_ours(path: Path, format: Format) -> bool:
 
 
 def write(dossier: Dossier, format: Format, output: StrPath | None) -> str:
+    if format == "catalog":
+        return _catalog(dossier, output)
     if format == "page":
         from pgsgate.report.page import render_page as render
     elif format == "summary":

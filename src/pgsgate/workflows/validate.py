@@ -93,11 +93,13 @@ def validate(
 def _in_registry(
     reference: str, cohort: StrPath, registry: str | None, compute: Compute
 ) -> tuple[Evidence, Dossier, str]:
-    opened = open_registry(registry)
-    found = opened.load(reference)
-    policy, incumbent = opened.policy(found.name), incumbent_of(opened, found)
-    people = open_cohort(cohort, threads=compute.threads)
-    evidence, changes = _evidence(found, incumbent, people, compute, opened)
+    with ThreadPoolExecutor(1) as pool:
+        opening = pool.submit(open_cohort, cohort, threads=compute.threads)
+        opened = open_registry(registry)
+        found = opened.load(reference)
+        policy, incumbent = opened.policy(found.name), incumbent_of(opened, found)
+        faults = _faults(found)
+    evidence, changes = _evidence(found, incumbent, faults, opening.result(), compute, opened)
     verdict = _alone(evidence, found, incumbent, policy)
     return evidence, *record_with_page(opened, found, evidence, verdict, changes)
 
@@ -122,24 +124,28 @@ def _in_enclave(
     signing.check_key(key)
     people = open_cohort(cohort, threads=compute.threads)
     protect_inputs([output], [path, key, *people.file.inputs, *people.genotypes.inputs])
-    evidence, changes = _evidence(bundle.version, bundle.incumbent, people, compute)
+    faults = _faults(bundle.version)
+    evidence, changes = _evidence(bundle.version, bundle.incumbent, faults, people, compute)
     write_evidence_bundle(output, bundle, evidence, key)
     verdict = _alone(evidence, bundle.version, bundle.incumbent, bundle.policy)
     dossier = from_bundle(bundle, evidence, verdict, changes)
     return evidence, dossier, write(dossier, "page", None)
 
 
+def _faults(version: Version) -> tuple[str, ...]:
+    tables = version.model.weights.values()
+    return tuple(sorted({fault.code for table in tables for fault in check_table(table)}))
+
+
 def _evidence(
     version: Version,
     incumbent: Version | None,
+    faults: tuple[str, ...],
     cohort: Cohort,
     compute: Compute,
     registry: Registry | None = None,
 ) -> tuple[Evidence, VersionChanges | None]:
     require_same_trait_type(version.model.spec, cohort)
-    faults = {
-        fault.code for table in version.model.weights.values() for fault in check_table(table)
-    }
     # Only beside scoring, which leaves the interpreter idle and imports next to nothing.
     with ThreadPoolExecutor(1) as pool:
         ready = pool.submit(_prepare_to_record, version, incumbent, registry)
@@ -150,7 +156,7 @@ def _evidence(
         *scored,
         model_digest=version.digest,
         incumbent_digest=_production_digest(version, incumbent),
-        artifact_faults=tuple(sorted(faults)),
+        artifact_faults=faults,
         threads=compute.threads,
     )
     return evidence, ready.result()
