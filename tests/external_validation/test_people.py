@@ -195,6 +195,11 @@ def test_a_column_in_two_tables_must_be_claimed_by_one():
     assert people.table["age"].tolist() == [31, 32]
 
 
+def test_a_few_negative_ids_are_withdrawn_even_with_an_outcome_but_signed_hashes_are_not():
+    assert losses(load("id,y\n-1,1\n2,0\n3,1\n4,0\n5,1\n")) == {"Withdrawn (negative ID)": 1}
+    assert losses(load("id,y\n-1,1\n2,0\n-3,1\n4,0\n")) == {}
+
+
 class TestFingerprints:
     table = "id,y\na,0\nb,1\nc,\nd,1\nonly-here,0\n"
     ids = ["d", "c", "b", "a", "only-there"]

@@ -115,6 +115,15 @@ def test_a_list_with_several_ids_on_a_line_is_refused():
         read_ids("ids.txt")
 
 
+def test_a_list_is_never_read_from_the_wrong_column():
+    cohort = pd.Index(["1", "2", "3", "4"])
+    Path("ids.txt").write_text("#IID\tSEX\n3\t1\n4\t2\n")
+    assert list(read_ids("ids.txt", cohort)) == ["3", "4"]
+    Path("ids.txt").write_text("1 2 3\n")
+    with pytest.raises(InputError, match="line 1: The line holds several IDs"):
+        read_ids("ids.txt", cohort)
+
+
 def test_ordinary_ids_and_every_digit_are_written_as_they_are():
     ids = pd.Index(["007", "-12", "HG-1_a"], name="sample_id")
     write_table(pd.DataFrame({"x": [0.1 + 0.2, np.nan, -2.0]}, ids), "out.tsv.gz")

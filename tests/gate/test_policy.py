@@ -43,3 +43,9 @@ def test_an_override_changes_one_setting_of_one_model():
 def test_a_wrong_setting_is_named(text, named):
     with pytest.raises(pgsgate.InputError, match=named):
         read(text)
+
+
+def test_an_override_under_another_spelling_is_not_silently_ignored():
+    policies = read("[models.Breast_Cancer]\napprovals = 2\n")
+    with pytest.raises(pgsgate.InputError, match="settings for Breast_Cancer"):
+        policies.for_model("breast-cancer")

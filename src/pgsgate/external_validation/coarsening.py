@@ -67,9 +67,9 @@ class _Grain:
     """Rounding that a few people more or less do not show through. Intervals only widen."""
 
     def __init__(self, exact: tuple[int, int], bounds: tuple[int, int], binary: bool) -> None:
-        used = slice(2 if binary else 1)
-        self._rarer = min(bounds[used])
-        self._widening = sqrt(sum(1 / n for n in bounds[used]) / sum(1 / n for n in exact[used]))
+        shown, real = (counts if binary else counts[:1] for counts in (bounds, exact))
+        self._rarer = min(shown)
+        self._widening = sqrt(sum(1 / n for n in shown) / sum(1 / n for n in real))
         # An AUROC is a fraction over cases × controls, which enough digits would give back.
         self._digits = min(floor(log10(bounds[0] * bounds[1] / 2)), 6) if binary else None
 

@@ -53,7 +53,7 @@ class Outcome:
     def apply(self, found: Phenotypes) -> None:
         self._long = {table: self._tables.read_long(table) for table in self._long_tables}
         for table, entries in self._long.items():
-            if strays := np.count_nonzero(entries.person < 0):
+            if strays := int(np.count_nonzero(entries.person < 0)):
                 count = "a few" if is_small(strays) else f"{strays:,}"
                 found.notes.append(
                     f"Diagnoses in {table.file.name} of people who are not in "

@@ -22,6 +22,9 @@ from pgsgate.external_validation.phenotype_tables import spread
 from pgsgate.external_validation.phenotypes import read_phenotypes
 from pgsgate.formats.people_ids import WITHDRAWN, find_rows, is_withdrawn
 
+# Above this share, negative IDs are a biobank's ordinary ones, as signed hashes are.
+_MOST_WITHDRAWN = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class People:
@@ -63,8 +66,9 @@ def load_people(
 
     everyone = genotyped.append(found.ids[extra])
     flow = Flow(everyone, "Genotyped or in the phenotype table", cohort.path)
-    if not has_row.all():
-        flow.exclude(WITHDRAWN, is_withdrawn(everyone) & ~has_row)
+    negative = is_withdrawn(everyone)
+    hashed = negative[has_row].mean() > _MOST_WITHDRAWN
+    flow.exclude(WITHDRAWN, negative & ~(has_row & hashed))
     flow.exclude("Missing from some genotype files", has_genotypes & (place >= whole))
     flow.exclude("Not in the phenotype table", ~has_row)
     flow.exclude("Not genotyped", ~has_genotypes)

@@ -89,7 +89,7 @@ def _explained(
     null = null_log_likelihood(cases, n)
     figures = {
         "liability": liability_r2(observed, sample.sampling.risk(n - cases, cases), cases / n),
-        "nagelkerke": alone and nagelkerke(alone.log_likelihood, null, n),
+        "nagelkerke": nagelkerke(alone.log_likelihood, null, n) if alone else None,
     }
     if without and full:
         base, both = (nagelkerke(fit.log_likelihood, null, n) for fit in (without, full))

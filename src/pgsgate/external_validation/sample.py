@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,9 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> "Sample":
         arrays = {k: v for k in self.__dataclass_fields__ if (v := getattr(self, k)) is not None}
-        taken = {k: v.take(rows, axis=-1) for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        taken: dict[str, Any] = {
+            k: v.take(rows, axis=-1) for k, v in arrays.items() if isinstance(v, np.ndarray)
+        }
         return replace(self, **taken)
 
     @cached_property

@@ -236,8 +236,13 @@ def read_ids(path: StrPath, cohort: pd.Index | None = None) -> pd.Index:
         )
         first, second = (pc.replace_substring_regex(text, _TWO_IDS, n) for n in (r"\1", r"\2"))
         found = [pc.any(pc.is_in(ids.filter(wide), known)).as_py() for ids in (first, second)]
-        if found == [True, False]:
+        words = text[0].as_py().split()
+        if _name_key(words[0]) == "iid":  # PLINK 2's heading, where there are no family IDs
+            second = first
+        elif found == [True, False]:
             raise table.error("The IDs are in its first column, of several.", _ONE_A_LINE)
+        elif 2 < len(set(words)) == len(words) == pc.is_in(pa.array(words), known).true_count:
+            raise table.error("The line holds several IDs.", _ONE_A_LINE, row=0)
         text = pc.if_else(wide, second, text)
     header = int(len(text) > 0 and _name_key(text[0].as_py()) in ID_NAMES)
     listed = Table(table.source, {"ID": text[header:]}, table.lines[header:])

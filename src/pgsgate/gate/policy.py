@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from pgsgate.core.errors import InputError
 from pgsgate.core.files import explain_invalid
 from pgsgate.core.record import Record
 
@@ -128,11 +129,21 @@ class Policy(Section):
     incumbent: IncumbentPolicy = IncumbentPolicy()
 
 
+def _loosely(name: str) -> str:
+    return name.casefold().replace("_", "-")
+
+
 class PolicyFile(Policy):
     models: dict[str, dict[str, Any]] = {}
     """Any of the settings above, for one model: [models.NAME], [models.NAME.coverage]."""
 
     def for_model(self, name: str) -> Policy:
+        alike = [key for key in self.models if _loosely(key) == _loosely(name)]
+        if alike and name not in alike:
+            raise InputError(
+                f"The policy has settings for {alike[0]}, and this model is named {name}.",
+                remedy=f'Correct the name, or add [models."{name}"] if they are two models.',
+            )
         settings = self.model_dump(exclude={"models"})
         for key, override in self.models.get(name, {}).items():
             both_tables = isinstance(override, dict) and isinstance(settings.get(key), dict)
