@@ -72,6 +72,8 @@ MODEL = PgsModel(ModelSpec(build="GRCh37"), {"all": TABLE}, {"loadings": LOADING
         ({"tables": {"loadings": LOADINGS.iloc[::-1, ::-1].astype({"position": "int32"})}}, True),
         ({"weights": {"all": replace(TABLE, build="GRCh38")}}, False),
         ({"tables": {"loadings": LOADINGS.assign(pc1=[0.2, 0.1])}}, False),
+        ({"weights": {"all": replace(TABLE, header={"citation": "Any"})}}, True),
+        ({"weights": {"all": replace(TABLE, header={"unmapped_rows": "9"})}}, False),
         ({"tables": {"other": LOADINGS}}, False),
         ({"spec": ModelSpec(build="GRCh37", components=(Component(slope=2),))}, False),
     ],

@@ -8,11 +8,17 @@ import pytest
 
 import pgsgate
 from pgsgate.workflows.project import open_registry
-from tests.registry.acts import Child, add_evidence, everywhere, model
+from tests.registry.acts import Child, add_evidence, everywhere, model, working_in
 
 
 @pytest.fixture
-def race(run, kind, tmp_path):
+def race(run, kind, tmp_path, weights_file):
+    # Here, once, what each fork would otherwise import for itself.
+    scratch = tmp_path / "warm-up"
+    scratch.mkdir()
+    with working_in(scratch, None):
+        run("register", weights_file, "--name", "m")
+
     def start(commands):
         waiting, signal = os.pipe()
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pgsgate.cli import frame
+from pgsgate.cli.risk_options import heritability_options
 from pgsgate.cli.terminal import say
 from pgsgate.cli.weight_options import columns_option
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 @click.option("--trait", help="What it predicts. Default: the file's trait_reported.")
 @click.option("--claimed-auroc", type=float, help="The AUROC that its author reports.")
 @click.option("--claimed-r", type=float, help="The same, for a quantitative trait.")
+@heritability_options
+@click.option("--prevalence", type=float, help="The disease's, for a heritability of liability.")
 @click.option(
     "--populations",
     metavar="A,B",
@@ -47,11 +50,14 @@ def register(weights: Path, **options: Any) -> None:
 
 
 def _render(result: Registered) -> None:
+    from pgsgate.gate.prospective import check_ceiling
+
     # The reference alone is on stdout, for VERSION=$(pgsgate register ...).
     say(result.reference)
     notes = [f"Registered {result.variants:,} variants with digest {result.digest[:12]}."]
     if result.spec.waived:
         notes.append(f"Waived: {', '.join(result.spec.waived)}.")
+    notes += [check.message for check in check_ceiling(result.spec) if check.status != "pass"]
     if result.same_as:
         notes.append(f"It has the same content as {result.name}/{result.same_as[0]}.")
     click.echo(" ".join(notes), err=True)

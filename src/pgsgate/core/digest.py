@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from pgsgate.core.model import PgsModel
 from pgsgate.core.record import digest_of
+from pgsgate.core.weight_history import binding_header
 from pgsgate.core.weights import COLUMNS, WeightTable
 
 
 def model_digest(model: PgsModel) -> str:
-    """Covers the spec, every weight and every further table. Not file names, headers or lines."""
+    """Covers the spec, every weight and every further table. Not names, lines or citations."""
     return digest_of(
         {
             "spec": model.spec.content_digest(),
@@ -40,7 +41,8 @@ def _weights_digest(table: WeightTable) -> str:
         columns = {"site": pa.array(site), **given}
         order[tied] = order[tied][_sort_order({k: v.take(order[tied]) for k, v in columns.items()})]
     columns = {name: _column_digest(values.take(order)) for name, values in given.items()}
-    return digest_of({"build": table.build, "rows": len(rows), "columns": columns})
+    content = {"build": table.build, "rows": len(rows), "columns": columns}
+    return digest_of(content | binding_header(table.header))
 
 
 def table_digest(table: pd.DataFrame) -> str:

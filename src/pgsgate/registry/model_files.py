@@ -43,7 +43,6 @@ class StoredWeights(Record):
     build: Build | None
     source: str = ""
     header: dict[str, str] = {}
-    waived: tuple[str, ...] = ()
 
 
 class Manifest(Record):
@@ -71,7 +70,6 @@ def to_files(model: PgsModel, digest: str) -> dict[str, bytes]:
             build=table.build,
             source=Path(table.source).name,
             header=dict(table.header),
-            waived=table.waived,
         )
     for number, (name, frame) in enumerate(sorted(model.tables.items()), 1):
         tables[name] = f"table-{number}.parquet"
@@ -118,6 +116,7 @@ def from_files(files: Mapping[str, bytes]) -> tuple[PgsModel, str]:
         weights = {
             component: WeightTable(
                 rows=_from_parquet(files[stored.file])[list(kinds)].astype(kinds),
+                waived=manifest.spec.waived,  # from under the digest
                 **stored.model_dump(exclude={"file", "rows"}),
             )
             for component, stored in manifest.weights.items()

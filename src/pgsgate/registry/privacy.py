@@ -6,7 +6,10 @@ from typing import Any
 from pgsgate.core.errors import Refused
 from pgsgate.core.evidence import Evidence
 
-_COUNTS_OF_PEOPLE = {"n", "cases", "excluded", "remaining", "people", "quintile", "result"}
+COUNTS_OF_PEOPLE = {
+    *("n", "cases", "top_n", "top_cases", "reference_n", "reference_cases"),
+    *("excluded", "remaining", "people", "quintile", "result"),
+}
 
 
 def require_suppressed(evidence: Evidence) -> None:
@@ -20,7 +23,7 @@ def require_suppressed(evidence: Evidence) -> None:
 def _small_counts(node: Any, place: str) -> Iterator[str]:
     if isinstance(node, dict):
         for key, value in node.items():
-            if key in _COUNTS_OF_PEOPLE and isinstance(value, int) and 1 <= value <= 4:
+            if key in COUNTS_OF_PEOPLE and isinstance(value, int) and 1 <= value <= 4:
                 yield f"{place}.{key}"
             yield from _small_counts(value, f"{place}.{key}")
     elif isinstance(node, list | tuple):

@@ -81,6 +81,11 @@ class Store(ABC):
         with importing_mlflow():
             return self._connect()
 
+    def connect(self) -> None:
+        """Import MLflow and open the store now, as the first write would."""
+        with self.failing_clearly():
+            _ = self._stores
+
     @contextmanager
     def failing_clearly(self) -> Iterator[None]:
         try:

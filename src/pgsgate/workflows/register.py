@@ -1,7 +1,6 @@
 """Check a model and store it as a new version."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,12 +8,14 @@ from pydantic import ValidationError
 
 from pgsgate.core.decisions import Author
 from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.faults import parse_allow
 from pgsgate.core.files import StrPath, explain_invalid
 from pgsgate.core.model import ModelSpec, PgsModel
 from pgsgate.core.record import Record
 from pgsgate.core.reference import require_name
 from pgsgate.registry.model_files import read_folder
 from pgsgate.registry.review import author_of
+from pgsgate.validators.artifact import check_table
 from pgsgate.workflows.project import open_registry
 from pgsgate.workflows.sources import load_one
 
@@ -40,6 +41,9 @@ def register(
     trait: str | None = None,
     claimed_auroc: float | None = None,
     claimed_r: float | None = None,
+    heritability: float | None = None,
+    heritability_scale: Literal["liability", "log-risk"] = "liability",
+    prevalence: float | None = None,
     populations: Sequence[str] = (),
     allow: Sequence[str] = (),
     columns: str | None = None,
@@ -50,6 +54,7 @@ def register(
 
     `use` is "risk" unless given. `slope` is the log odds, or trait units, per unit of score.
     `allow` waives artifact checks, which the version records. `key` signs it as the author's.
+    `heritability`, at the population's `prevalence`, sets a ceiling on what it can claim.
     """
     require_name(name)
     opened = open_registry(registry)
@@ -70,16 +75,24 @@ def register(
         stated |= {"trait_type": "binary", "claims": [{"metric": "auroc", "value": claimed_auroc}]}
     if claimed_r is not None:
         stated |= {"trait_type": "quantitative", "claims": [{"metric": "r", "value": claimed_r}]}
+    if heritability is not None or prevalence is not None:
+        bound = {"value": heritability, "scale": heritability_scale, "prevalence": prevalence}
+        stated["heritability"] = bound
+        if claimed_auroc and heritability_scale == "liability" and prevalence is None:
+            raise InputError(
+                "A disease's heritability bounds the AUROC only at a given prevalence.",
+                remedy="Give --prevalence, such as 0.1.",
+            )
     stated = {field: value for field, value in stated.items() if value is not None}
 
     if Path(weights).is_dir():
-        if stated or build or columns or slope is not None:
+        if stated or build or allow or columns or slope is not None:
             raise InputError(
-                "An exported model already states its build, use, slope, trait and claims.",
+                "An exported model states its own build, use, slope, claims and waivers.",
                 remedy="Leave those options out.",
                 file=weights,
             )
-        model = _checked(read_folder(Path(weights)), allow, weights)
+        model = _checked(Path(weights))
     else:
         table = load_one(weights, build=build, allow=allow, columns=columns, registry=registry)
         stated = {"trait": table.header.get("trait_reported") or None, **stated}
@@ -108,14 +121,10 @@ def _spec(**fields: Any) -> ModelSpec:
         raise InputError(explain_invalid(error), remedy="Correct that option.") from None
 
 
-def _checked(model: PgsModel, allow: Sequence[str], folder: StrPath) -> PgsModel:
+def _checked(folder: Path) -> PgsModel:
     """A folder can be written by anything, so its tables pass the checks that a file's must."""
-    from pgsgate.validators.artifact import check_table
-
-    faults = [fault for table in model.weights.values() for fault in check_table(table)]
-    waived = {*model.spec.waived, *(fault.code for fault in faults if fault.code in allow)}
-    if unwaived := [fault for fault in faults if fault.code not in waived]:
-        raise Refused(str(unwaived[0]), file=folder)
-    if waived == set(model.spec.waived):
-        return model
-    return replace(model, spec=model.spec.model_copy(update={"waived": tuple(sorted(waived))}))
+    model = read_folder(folder)
+    parse_allow(model.spec.waived)
+    if faults := [fault for table in model.weights.values() for fault in check_table(table)]:
+        raise Refused(faults[0].problem, remedy=faults[0].remedy, file=folder, code=faults[0].code)
+    return model
