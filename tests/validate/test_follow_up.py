@@ -12,13 +12,21 @@ import pgsgate
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.hazard import Heritability
 from pgsgate.core.model import Claim, ModelSpec
+from pgsgate.external_validation.cohort_file import DecisionSettings
+from pgsgate.external_validation.cohort_time import Times
+from pgsgate.external_validation.evaluation import evaluate_scores
+from pgsgate.external_validation.follow_up import DIED, ENTRY, EXIT, WEIGHT
+from pgsgate.external_validation.prospective import evaluate_follow_up
+from pgsgate.external_validation.suppression import suppress
+from pgsgate.external_validation.usefulness import assess_usefulness
 from pgsgate.formats.weight_writers import write_catalog
 from pgsgate.gate.prospective import check_ceiling
 from pgsgate.risk.dosages import variant_names
-from pgsgate.risk.individual import predict_from_dosages
+from pgsgate.risk.hazard import integrate
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
 from pgsgate.workflows.project import open_registry
+from tests.registry.places import mlflow
 
 AGES = np.arange(30, 95)
 BASELINE, MORTALITY = 0.003 * np.exp((AGES - 50) / 25), 0.003 * np.exp((AGES - 50) / 11)
@@ -161,7 +169,7 @@ def test_a_cohort_without_follow_up_cannot_validate_risks_over_time(study):
     assert result.evidence.evaluation.overall.calibration is None
 
 
-def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study):
+def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study, monkeypatch):
     found = pgsgate.predict("m/2", cohort=study.folder / "cohort.toml").results
     people = study.people.set_index("sample_id").assign(score=found["score"])
     people.to_csv("people.csv")
@@ -173,7 +181,10 @@ def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study):
         found["absolute_risk"][whole], wanted["absolute_risk"][whole], rtol=1e-9
     )
 
-    model = open_registry().load("m/2").model
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path.cwd()}/.pgsgate/mlflow.db")
+    loaded = mlflow.pyfunc.load_model("models:/m/2")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    model = loaded.get_raw_model()
     table, world = model.weights["all"], study.cohort.world
     counts = pd.DataFrame(study.cohort.counts().T[:50], columns=world.variants["rsid"])
     counts = counts[variant_names(table)]
@@ -184,13 +195,33 @@ def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study):
     frame = (counts * np.where(is_alt, 1, -1) + 2 * ~is_alt).join(
         study.people[["age", "relative", "sample_id"]], how="inner"
     )
-    served = predict_from_dosages(model, frame)["absolute_risk"]
+    served = loaded.predict(frame)["absolute_risk"]
     np.testing.assert_allclose(served, found["absolute_risk"][frame["sample_id"]], rtol=1e-6)
 
     late = pgsgate.predict("m/2", cohort=study.folder / "cohort.toml", years=30).results
     past = late["no_result_reason"] == "the rates cover only age 30 to 95"
     assert past.any()
     assert (people["age"][late.index[past]] > 65).all()
+
+
+def test_one_person_gives_their_age_and_factors(study, run):
+    sites = study.cohort.world.variants
+    rows = [
+        f"{v.chrom}\t{v.position}\t{v.rsid}\t{v.ref}\t{v.alt}\t.\t.\t.\tGT\t0/1"
+        for v in sites.itertuples()
+    ]
+    header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tme"
+    Path("me.vcf").write_text("\n".join([header, *rows, ""]))
+    me = {"genotypes": "me.vcf", "genotypes_build": "GRCh37"}
+    no, unknown, yes = (
+        pgsgate.predict("m/2", age=50, factors=factors, **me).person.absolute_risk
+        for factors in ({"relative": "no"}, {}, {"Relative": 1})
+    )
+    assert unknown == pytest.approx(0.85 * no + 0.15 * yes)
+    command = ["predict", "m/2", "--genotypes", "me.vcf", "--genotypes-build", "GRCh37"]
+    assert "needs each person's age" in run(*command).stderr
+    assert "It takes relative" in run(*command, "--age", 50, "--factor", "relatve=1").stderr
+    assert "over 10 years from age 50" in run(*command, "--age", 50).stdout
 
 
 def test_moving_a_model_changes_only_its_rates(study, run):
@@ -215,11 +246,6 @@ def test_a_reference_that_describes_individuals_is_not_stored(study):
 
 def test_intervals_cover_the_truth_and_an_interaction_is_found():
     """In samples whose weights matter: unweighted, the observed risk is several times too high."""
-    from pgsgate.external_validation.cohort_time import Times
-    from pgsgate.external_validation.follow_up import DIED, ENTRY, EXIT, WEIGHT
-    from pgsgate.external_validation.prospective import evaluate_follow_up
-    from pgsgate.risk.hazard import integrate
-
     rng, hazards = np.random.default_rng(2), [np.r_[np.zeros(30), h] for h in (BASELINE, MORTALITY)]
 
     def evaluated(n, extra):
@@ -276,3 +302,63 @@ def test_a_claim_above_the_ceiling_is_flagged(claim, status):
         claims=[Claim(value=claim)], heritability=Heritability(value=0.3, prevalence=0.1)
     )
     assert [check.status for check in check_ceiling(spec)] == [status]
+
+
+def test_a_flagged_claim_is_named_at_registration_and_blocks(study, run):
+    bound = ["--claimed-auroc", 0.66, "--heritability", 0.05, "--prevalence", 0.1]
+    assert (
+        "allows an AUROC of 0.62"
+        in run("register", study.folder / "weights.txt", "--name", "n", *bound).stderr
+    )
+    result = pgsgate.validate("n/1", cohort=study.folder / "nested.toml")
+    assert "ceiling" in [check.check for check in result.verdict.blocking]
+    assert result.evidence.potential.ceiling == pytest.approx(0.625, abs=0.005)
+
+
+def uncensored(rng, n, share):
+    people = pd.DataFrame({f"x{k}": rng.normal(size=n) for k in range(4)})
+    onset, entry = rng.random(n) < share, rng.integers(40, 70, n).astype(float)
+    exit = entry + np.where(onset, rng.integers(1, 10, n), 10)
+    times = {ENTRY: entry, EXIT: exit, DIED: 0.0, "outcome": onset * 1.0}
+    return people.assign(sex=rng.integers(0, 2, n), ancestry=rng.choice(["A", "B"], n), **times)
+
+
+@pytest.mark.filterwarnings("error")
+def test_tiny_and_degenerate_cohorts_give_figures_or_reasons():
+    rng = np.random.default_rng(3)
+    for n in [*range(2, 30, 2), *range(30, 150, 6)]:
+        people = uncensored(rng, n, rng.choice([0.05, 0.3, 0.9]))
+        people[WEIGHT] = rng.choice([1.0, rng.choice([1, 50])], n)
+        score = (
+            rng.normal(size=n).round(rng.choice([-1, 0, 3]))
+            + rng.choice([0, 9]) * people["outcome"].to_numpy()
+        )
+        risk, times = rng.random(n).round(1), Times.of(people)
+        options = {"covariates": ["sex", "x0", "x1"], "pcs": ["x2", "x3"], "by": ["ancestry"]}
+        found = evaluate_follow_up(people, times, score, years=5, risk=risk, **options)
+        for group in (found.overall, found.pc_adjusted, *found.strata["ancestry"].values()):
+            assert group.calibration_factor or group.problems
+        stated = DecisionSettings(thresholds=(0.2,), treatment_rr=(0.5,))
+        useful = assess_usefulness(people, score, risk, risk[::-1], stated, over=(times, 5))
+        assert useful is None or 0 <= useful.stated[0].cases_share <= 1
+
+
+def test_no_exact_count_follows_from_stored_risks():
+    """Without censoring, a risk times its people is its count of cases."""
+    rng = np.random.default_rng(4)
+    people = uncensored(rng, 1503, 0.2)
+    people.loc[:39, "ancestry"] = "C"
+    people.loc[:39, "outcome"] = 1.0 * (np.arange(40) < 2)
+    people.loc[:39, EXIT] = people[ENTRY] + 10
+    score, risk, times = rng.normal(size=1503), rng.random(1503), Times.of(people)
+    released = suppress(evaluate_scores(people, score, trait_type="binary", by=["ancestry"]))
+    options = {"years": 10, "risk": risk, "by": ["ancestry"], "released": released}
+    found = evaluate_follow_up(people, times, score, **options)
+    assert found.strata["ancestry"]["C"].level is None
+    for band in (found.overall.level, *found.overall.quintiles, *found.overall.extremes):
+        assert band.observed.value * band.n == pytest.approx(band.cases)
+        assert band.cases % 5 == 0
+    stated = DecisionSettings()
+    useful = assess_usefulness(people, score, risk, None, stated, over=(times, 10), private=True)
+    counts = np.array([at.cases_share for at in useful.curve]) * found.overall.cases
+    np.testing.assert_allclose(counts, 5 * (counts / 5).round())

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
-from pgsgate.core.performance import Calibration, Estimate, Performance, Quintile
-from pgsgate.core.prospective import Followed
+from pgsgate.core.performance import Estimate, Performance, Quintile
+from pgsgate.core.prospective import Followed, Prospective
 from pgsgate.core.verdict import CheckResult
-from pgsgate.gate.calibration import check_near_one, check_observed_expected, judge_quintiles
+from pgsgate.gate.calibration import check_near_one, judge_quintiles
 from pgsgate.gate.discrimination import check_discrimination
 from pgsgate.gate.groups import Group
 from pgsgate.gate.intervals import outcome, usable
@@ -19,17 +19,16 @@ def followed_checks(
     group: Group, evidence: Evidence, spec: ModelSpec, policy: Policy
 ) -> dict[str, CheckResult]:
     """By name, each check that follow-up answers better than a count of incident cases does."""
-    found = _followed(group, evidence)
-    if found is None:
+    if evidence.prospective is None:
         return {}
-    level = found.level.observed_over_expected if found.level else None
+    found = _followed(group, evidence.prospective, evidence.cohort.ancestry)
+    level = usable(found.level.observed_over_expected if found.level else None)
     figures = Performance(
         n=group.performance.n,
         cases=group.performance.cases,
         auroc=found.harrell_c,
         or_per_sd=found.hazard_ratio,
         or_per_sd_adjusted=found.hazard_ratio_adjusted,
-        calibration=Calibration(observed_over_expected=level),
         problems=found.problems,
     )
     group, factor = replace(group, performance=figures), usable(found.calibration_factor)
@@ -58,15 +57,13 @@ def followed_checks(
             for band in found.quintiles
         ]
         checks.append(judge_quintiles(quintiles, group, policy.quintiles))
-        checks.append(check_observed_expected(group, policy.observed_expected))
+        label, limits = f"{evidence.prospective.years:g}-year O/E", policy.observed_expected
+        checks.append(check_near_one("observed-expected", label, level, group, limits, ratio=True))
     return {check.check: check for check in checks}
 
 
-def _followed(group: Group, evidence: Evidence) -> Followed | None:
-    found = evidence.prospective
-    if found is None:
-        return None
-    match evidence.cohort.ancestry:
+def _followed(group: Group, found: Prospective, ancestry: str) -> Followed:
+    match ancestry:
         case "labels":
             return found.strata.get("ancestry", {}).get(group.name, Followed())
         case "pcs":

@@ -6,7 +6,8 @@ import numpy as np
 
 from pgsgate.stats.regression import Collinearity, Fit, FitError, Separation
 
-_STEPS = 30
+_STEPS, _HALVINGS = 40, 10
+_UNBOUNDED = "The fit has no limit: there are too few onsets, or a predictor orders them all."
 _SETTLED = 1e-12  # the gain in log likelihood that one more step would bring
 _BOUNDLESS = 10  # a log hazard ratio per SD
 
@@ -51,6 +52,8 @@ class Cox:
         observed = x[:, self._cases] @ self._weights[self._cases]
         beta = np.zeros(len(x))
         state = self._state(beta, x)
+        if state.log_likelihood == -np.inf:
+            raise FitError("The sampling weights are too unequal.")
         for _ in range(_STEPS):
             means = np.array([self._at_risk(state.hazard * row) for row in x]) / state.totals
             expected = state.hazard * self._exposure(self._share / state.totals)
@@ -62,24 +65,32 @@ class Cox:
             step = covariance @ gradient
             if step @ gradient < _SETTLED * self._share.sum():
                 break
-            floor = state.log_likelihood - 1e-9 * abs(state.log_likelihood)
-            for _ in range(_STEPS):
-                state = self._state(beta + step, x)
-                if state.log_likelihood >= floor:
-                    break
-                step /= 2
-            beta = beta + step
+            beta, state = self._climbed(beta, step, state, x)
+        else:
+            raise Separation(_UNBOUNDED)
         if not abs(beta[0]) < _BOUNDLESS:
-            raise Separation("The score puts every onset ahead of everyone else at risk.")
+            raise Separation(_UNBOUNDED)
         if self._sampled:
             influence = covariance @ self._residuals(x, state, means, expected)
             covariance = influence @ influence.T
         return Fit((beta + step) / sd, covariance / np.outer(sd, sd))
 
+    def _climbed(
+        self, beta: np.ndarray, step: np.ndarray, state: _State, x: np.ndarray
+    ) -> tuple[np.ndarray, _State]:
+        floor = state.log_likelihood - 1e-9 * abs(state.log_likelihood)
+        for halvings in range(_HALVINGS):
+            trial = beta + step / 2**halvings
+            if (found := self._state(trial, x)).log_likelihood >= floor:
+                return trial, found
+        raise Separation(_UNBOUNDED)
+
     def _state(self, beta: np.ndarray, x: np.ndarray) -> _State:
         linear = np.clip(beta @ x, -200, 200)
         hazard = self._weights * np.exp(linear)
-        totals = np.maximum(self._at_risk(hazard), 1e-300)
+        totals = self._at_risk(hazard)
+        if not totals.min() > 1e-10 * hazard.max():  # A running sum has lost its digits.
+            return _State(-np.inf, hazard, totals)
         fit = self._weights[self._cases] @ linear[self._cases] - self._share @ np.log(totals)
         return _State(fit, hazard, totals)
 
