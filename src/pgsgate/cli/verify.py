@@ -22,17 +22,22 @@ if TYPE_CHECKING:
     metavar="ENTRY",
     help="Restore, and record in pgsgate.lock that a forged entry counts for nothing. Repeats.",
 )
+@frame.junit_option
 @frame.registry_option
 def verify(**options: Any) -> None:
     """Audit every file, signature, alias and log entry. Exits 3 if anything differs."""
+    from pgsgate.cli.outcomes import of_verification
     from pgsgate.workflows.verify import Tampered, verify
 
     try:
         verification = verify(**options)
     except Tampered as error:
-        frame.finish(error.verification, _render, next_step=error.remedy)
+        found = error.verification
+        frame.finish(found, _render, next_step=error.remedy, outcomes=of_verification(found))
         click.get_current_context().exit(error.exit_code)
-    frame.finish(verification, _render, next_step="pgsgate history")
+    frame.finish(
+        verification, _render, next_step="pgsgate history", outcomes=of_verification(verification)
+    )
 
 
 def _render(found: Verification) -> None:

@@ -77,7 +77,7 @@ class Dossier:
 
     @cached_property
     def studies(self) -> list[Study]:
-        """Newest first. A repeat that found the same is shown once; one that differs, as well."""
+        """Largest first, then newest. Of validations that found the same, only the last."""
         distinct = list({_findings(found): found for found in self.evidence}.values())
         distinct.sort(key=lambda found: found.created)
         total, seen = Counter(found.cohort.name for found in distinct), Counter[str]()
@@ -88,7 +88,8 @@ class Dossier:
             if total[title] > 1:
                 title += f", validation {seen[title]} of {total[title]}"
             studies.append(self._study(title, found))
-        return studies[::-1]
+        studies.reverse()
+        return sorted(studies, key=lambda study: -(study.evidence.evaluation.overall.n or 0))
 
     def _study(self, title: str, found: Evidence) -> Study:
         gated = {g.name: g.performance for g in gated_groups(found, self.spec, self.policy)}

@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 from statistics import median
 
-from pgsgate.core.performance import Estimate, Performance
+from pgsgate.core.performance import Comparison, Estimate, Performance
 from pgsgate.core.prospective import Followed
 from pgsgate.report.dossier import Dossier, Study
 from pgsgate.report.drawing import ticks
@@ -122,7 +122,7 @@ def by_cohort(dossier: Dossier) -> Iterator[Forest]:
 
 def gain(study: Study) -> Iterator[Forest]:
     rows = (
-        Row("", group_name(study, group), figures.comparison and figures.comparison.difference)
+        Row("", group_name(study, group), (figures.comparison or Comparison()).difference)
         for group, figures in study.groups.items()
     )
     title = f"{'AUROC' if study.binary else 'r'} minus production's, in {study.title}"

@@ -1,7 +1,6 @@
 """The reviewer's page: one HTML file, with no script and nothing to fetch."""
 
 import base64
-from collections.abc import Iterable
 from functools import cache
 
 import jinja2
@@ -15,7 +14,7 @@ from pgsgate.report.drawing import Chart, svg
 
 
 def render_page(dossier: Dossier) -> str:
-    return template().render(dossier=dossier, checks=_by_cohort_and_group(dossier.verdict.checks))
+    return template().render(dossier=dossier, checks=_by_cohort_and_group(dossier))
 
 
 @cache
@@ -44,9 +43,13 @@ def _image(chart: Chart) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg(chart)).decode()}"
 
 
-def _by_cohort_and_group(checks: Iterable[CheckResult]) -> dict[str, dict[str, list[CheckResult]]]:
+def _by_cohort_and_group(dossier: Dossier) -> dict[str, dict[str, list[CheckResult]]]:
     """The policy's own demands come first, then each cohort's checks, then its groups'."""
     found: dict[str, dict[str, list[CheckResult]]] = {}
-    for check in sorted(checks, key=lambda check: (bool(check.cohort), bool(check.group))):
+    order = ["", *(study.evidence.cohort.name for study in dossier.studies)]
+    for check in sorted(
+        dossier.verdict.checks,
+        key=lambda check: (order.index(check.cohort or ""), bool(check.group)),
+    ):
         found.setdefault(check.cohort or "", {}).setdefault(check.group or "", []).append(check)
     return found

@@ -22,6 +22,7 @@ _FATES = {
     "collision": "Another row has the same variant",
     "no_calls": "Nobody has a call",
     "no_hit": "Does not lift over",
+    "unmapped_earlier": "Lost in an earlier liftover",
 }
 _LARGEST_CHANGES, _SETTINGS, _SETTING_LENGTH = 5, 15, 60
 

@@ -40,6 +40,11 @@ def changes_between(registry: Registry, old: Version, new: Version) -> VersionCh
         for was, now in [(before.get(cohort, {}), after.get(cohort, {}))]
         for metric in {**was, **now}
     )
+    return model_changes(old, new).model_copy(update={"metrics": tuple(metrics)})
+
+
+def model_changes(old: Version, new: Version) -> VersionChanges:
+    """All but the metrics, which take a registry."""
     tables = [
         {(name, table_digest(table)) for name, table in version.model.tables.items()}
         for version in (old, new)
@@ -54,5 +59,5 @@ def changes_between(registry: Registry, old: Version, new: Version) -> VersionCh
         ),
         settings=compare_settings(old.model.spec, new.model.spec),
         tables=tuple(sorted({name for name, _ in tables[0] ^ tables[1]} - {SENTINELS})),
-        metrics=tuple(metrics),
+        metrics=(),
     )

@@ -8,29 +8,15 @@ from pgsgate.core.evidence import Evidence
 from pgsgate.core.verdict import Verdict
 from pgsgate.gate.policy import Policy
 from pgsgate.registry.bundle import EvidenceBundle, ModelBundle
-from pgsgate.registry.compare import compare_settings, compare_weights
 from pgsgate.registry.model_files import Version
 from pgsgate.registry.review import Review
 from pgsgate.registry.versions import Registry
 from pgsgate.report.dossier import Dossier
+from pgsgate.workflows.diff import model_changes
 
 
 def changes_from(incumbent: Version | None, version: Version) -> VersionChanges | None:
-    if incumbent is None:
-        return None
-    old, new = incumbent.model, version.model
-    return VersionChanges(
-        old=str(incumbent),
-        new=str(version),
-        same_content=incumbent.digest == version.digest,
-        weights=tuple(
-            compare_weights(name, old.weights.get(name), new.weights.get(name))
-            for name in {**old.weights, **new.weights}
-        ),
-        settings=compare_settings(old.spec, new.spec),
-        tables=(),
-        metrics=(),
-    )
+    return model_changes(incumbent, version) if incumbent else None
 
 
 def incumbent_of(registry: Registry, version: Version) -> Version | None:

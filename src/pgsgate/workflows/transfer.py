@@ -19,7 +19,8 @@ from pgsgate.registry.model_files import Version
 from pgsgate.registry.signoff import enrolled
 from pgsgate.registry.trust import LOCK, POLICY, SIGNERS, STORE
 from pgsgate.registry.versions import Registry
-from pgsgate.workflows.project import judge, open_registry
+from pgsgate.workflows.dossier import changes_from, incumbent_of, record_with_page
+from pgsgate.workflows.project import open_registry
 
 Format = Literal["bundle", "catalog", "plink2", "model"]
 
@@ -149,11 +150,12 @@ def import_evidence(bundle: StrPath, *, registry: str | None = None) -> Imported
     production = review.model.digest(review.model.production)
     policy = review.policy.model_copy(update={"required_cohorts": ()})
     alone = decide([evidence], review.spec, policy, production_digest=production)
-    opened.record_evidence(version, evidence, alone, bundle=signed)
+    changes = changes_from(incumbent_of(opened, version), version)
+    dossier, _ = record_with_page(opened, version, evidence, alone, changes, signed)
     return Imported(
         reference=str(version),
         evidence_digest=act.evidence_digest or "",
         cohort=evidence.cohort.name,
         signed_by=signer.name,
-        verdict=judge(opened, version),
+        verdict=dossier.verdict,
     )

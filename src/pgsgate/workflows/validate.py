@@ -169,8 +169,7 @@ def _prepare_to_record(
 
     template()
     if registry:
-        with registry.store.failing_clearly():
-            registry.store._stores  # noqa: B018
+        registry.store.connect()
     return changes_from(incumbent, version)
 
 

@@ -1,0 +1,80 @@
+"""The page in a real browser."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from pgsgate.report.page import render_page
+from tests.report.support import HOSTILE, with_text
+from tests.support import program
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+DESKTOP, PHONE = 1280, 360
+SECTIONS = ["verdict", "checks", "production", "plots", "fate", "record"]
+
+
+@pytest.fixture(scope="module")
+def _tab():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        tab, events = browser.new_page(), []
+        for kind in ("console", "pageerror", "dialog"):
+            tab.on(kind, lambda event: events.append(repr(event)))
+        tab.on("request", lambda request: events.append(request.url))
+        yield tab, events
+        browser.close()
+
+
+@pytest.fixture
+def visit(_tab):
+    tab, events = _tab
+
+    def visit(path, width):
+        events.clear()
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(path.absolute().as_uri())
+        assert events == [path.absolute().as_uri()]
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        return tab
+
+    return visit
+
+
+@pytest.mark.parametrize("width", [DESKTOP, PHONE])
+@pytest.mark.parametrize("status", ["pass", "fail", "inconclusive"])
+def test_it_opens_with_the_verdict_in_words_and_asks_for_nothing(project, visit, status, width):
+    tab = visit(project.folder / f"{status}.html", width)
+    assert tab.inner_text(".verdict .word").split()[1] == status.upper()
+    assert tab.locator(".verdict .headline").bounding_box()["y"] < 300
+    assert tab.evaluate("[...document.querySelectorAll('section')].map(s => s.id)") == SECTIONS
+    marks = tab.locator(".mark").all_inner_texts()
+    assert len(marks) > 10
+    assert all(re.match(r"\S (pass|fail|inconclusive|not assessable)", mark) for mark in marks)
+    assert tab.locator("img").count() >= 4
+
+
+def test_it_prints_on_a_few_sheets(project, visit):
+    printed = visit(project.folder / "fail.html", DESKTOP).pdf(format="A4")
+    assert 2 <= len(re.findall(rb"/Type /Page\b", printed)) <= 6
+
+
+@pytest.mark.parametrize("width", [DESKTOP, PHONE])
+def test_a_users_text_adds_no_element_and_does_not_widen_the_page(visit, width):
+    tags = "[...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames())"
+    for name, text in [("plain", "plain"), ("hostile", HOSTILE + "W" * 200)]:
+        Path(f"{name}.html").write_text(render_page(with_text(text)), encoding="utf-8")
+    plain = visit(Path("plain.html"), width).evaluate(tags)
+    tab = visit(Path("hostile.html"), width)
+    assert tab.evaluate(tags) == plain
+    assert "<script>alert(1)</script>" in tab.inner_text("h1")
+    assert "\\u202e" in tab.inner_text("h1")

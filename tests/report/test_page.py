@@ -1,0 +1,244 @@
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pgsgate
+from pgsgate.core import prospective
+from pgsgate.core.evidence import Changes, Evidence
+from pgsgate.core.flow import FlowStep
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.performance import Performance
+from pgsgate.gate.policy import Policy
+from pgsgate.report import charts, forests, over_time, standing, tables
+from pgsgate.report.drawing import Axis, Chart, Series, svg
+from pgsgate.report.page import render_page
+from pgsgate.simulate.cohort import draw_cohort
+from tests.gate import made_up
+from tests.report.support import HOSTILE, dossier, words
+
+
+def validation(project, version):
+    return next(found for command, found in project.printed if f"validate {version}" in command)
+
+
+def stored_pages():
+    return [path.read_text(encoding="utf-8") for path in Path(".pgsgate").rglob("report.html")]
+
+
+def test_it_gives_every_check_and_what_would_change(project):
+    text, result = words((project.folder / "fail.html").read_text()), validation(project, "m/2")
+    for check in result["verdict"]["checks"]:
+        assert f"{check['message']} {check['threshold']}".strip() in text
+        assert (check["message"] in text[: text.index("At a glance")]) == check["blocks"]
+    assert f"{result['evidence']['changes']['quintile']:,} of 10,000 people" in text
+    assert "It would replace m/1." in text
+    assert "Reweighted 200" in text
+    assert result["evidence_digest"] in text
+    assert not re.search(r"S3-\d", text)
+
+
+def test_the_charts_are_the_cohorts_own_figures(project):
+    study = dossier(Evidence.model_validate(validation(project, "m/1")["evidence"])).studies[0]
+    roc, by_percentile, spread = charts.separation_charts(study)
+    people = project.drawn.people
+    group = people.query("ancestry == 'EUR'").sort_values("true_score")
+    fifths = [part.mean() for part in np.array_split(group["outcome"].to_numpy(), 5)]
+    assert_allclose(next(charts.calibration_charts(study)).series[1].y, fifths, atol=0.002)
+    top = group["outcome"].tail(len(group) // 100).mean()
+    assert by_percentile.series[0].x[-1] == 99.5
+    assert by_percentile.series[0].y[-1] == pytest.approx(top, abs=0.015)
+    ranks = group["true_score"].rank()[group["outcome"] == 1]
+    auroc = (ranks.mean() - (len(ranks) + 1) / 2) / (len(group) - len(ranks))
+    assert np.trapezoid(roc.series[1].y, roc.series[1].x) == pytest.approx(auroc, abs=0.002)
+    z = (people["true_score"] - people["true_score"].mean()) / people["true_score"].std()
+    for series, outcome in zip(spread.series, (0, 1), strict=True):
+        edges = np.array(series.x)
+        shares = np.diff(edges) * series.y
+        assert series.label == ("Controls", "Cases")[outcome]
+        assert shares.sum() == pytest.approx(1)
+        mean = z[people["outcome"] == outcome].mean()
+        assert shares @ (edges[1:] + edges[:-1]) / 2 == pytest.approx(mean, abs=0.04)
+
+
+def test_a_forest_places_values_on_its_ticks_and_one_wide_interval_does_not_set_the_scale():
+    rows = [forests.Row("", "", made_up.estimate(1, se)) for se in (0.1, 0.1, 50)]
+    (found,) = forests.forest("", "", rows, ".2f", 1)
+    assert (found.at(found.ticks[0]), found.at(1), found.at(99)) == ("4.0%", "50.0%", "100.0%")
+    assert found.ticks[-1] <= 2
+
+
+def test_the_page_is_stored_with_the_evidence_and_a_repeat_is_shown_once(own_project):
+    assert Path("fail.html").read_text() in stored_pages()
+    again = pgsgate.validate("m/2", cohort="large/cohort.toml")
+    assert again.page in stored_pages()
+    assert words(again.page).count("No schema error.") == 1
+    assert words(again.page).count("ROC curve") == 1
+
+
+def test_evidence_is_recorded_even_if_its_page_cannot_be_drawn(own_project, monkeypatch):
+    monkeypatch.setattr("pgsgate.report.page.render_page", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        pgsgate.validate("untested/1", cohort="small/cohort.toml")
+    assert len(pgsgate.show("untested/1").evidence) == 1
+
+
+def test_an_enclave_draws_its_own_page_and_import_stores_one(own_project, run):
+    pgsgate.export("m/2", "m.bundle")
+    arguments = "m.bundle --cohort small/cohort.toml --key key -o out.json --report out.html"
+    assert run("validate", *arguments.split()).exit_code == 1
+    text = words(Path("out.html").read_text())
+    assert "Made in an enclave" in text
+    assert "Reweighted 200" in text
+    before = stored_pages()
+    digest = pgsgate.import_evidence("out.json").evidence_digest
+    (page,) = set(stored_pages()) - set(before)
+    assert digest in page
+    assert "Pooled, random effects" in page
+    assert "Made in an enclave" not in page
+
+
+def test_a_quantitative_trait_has_means_and_no_cases(own_project):
+    cohort = draw_cohort(own_project.world, 3000, seed=5).write(Path("q"), outcome="quantitative")
+    result = pgsgate.validate("untested/1", cohort=cohort)
+    r = result.evidence.evaluation.strata["ancestry"]["EUR"].quantitative.r_adjusted
+    assert f"{r.value:.3f} ({r.low:.3f} to {r.high:.3f})" in words(result.page)
+    assert "Observed mean against predicted mean" in result.page
+    assert not re.search("AUROC|Cases", words(result.page))
+    for format in ("summary", "card", "catalog"):
+        assert "Cases" not in pgsgate.write_report("untested/1", format=format).text
+
+
+def test_without_evidence_it_says_so(project, run):
+    done = run("report", "untested/1", "-o", "none.html", "--json")
+    assert (done.exit_code, json.loads(done.stdout)["verdict"]["status"]) == (0, "inconclusive")
+    assert "It has not been validated" in words(Path("none.html").read_text())
+    assert run("report", "untested/1", "-o", "none.tsv").exit_code == 1
+
+
+def test_a_suppressed_count_is_shown_as_withheld():
+    coarse = made_up.performance(n=28_000, coarsened=True)
+    found = made_up.evidence(
+        {"EUR": coarse, "AFR": Performance()},
+        incumbent_digest="b",
+        changes=Changes(people=30_000, results_compared=True),
+    )
+    cohort = found.cohort.model_copy(update={"flow": (FlowStep(reason="Withdrawn"),)})
+    found = found.model_copy(update={"cohort": cohort})
+    text = words(render_page(dossier(found, production="m/1", production_digest="b")))
+    assert "AFR ✗ no withheld withheld" in text
+    assert "≥ 28,000 ≥ 3,000" in text
+    assert "Withdrawn withheld withheld" in text
+    assert text.count("a withheld number of people") == 2
+
+
+def test_a_comparison_with_an_earlier_production_is_not_shown_as_todays():
+    found = made_up.evidence(incumbent_digest="b", changes=Changes(people=100, quintile=50))
+    now = dossier(found, production="m/3", production_digest="c")
+    assert list(standing.people_affected(now)) == ["No validation has compared the two yet."]
+
+
+def test_a_failure_keeps_its_plots_when_the_same_cohort_later_passes():
+    failed = made_up.evidence({"EUR": made_up.performance(auroc=(0.5, 0.005))})
+    found = dossier(failed, made_up.evidence(created="2027-02-01T00:00:00Z"))
+    assert [row[:3] for row in tables.at_a_glance(found).rows] == [
+        ["biobank-a, validation 2 of 2", "EUR", "✓ yes"],
+        ["biobank-a, validation 1 of 2", "EUR", "✗ no"],
+    ]
+
+
+def test_what_a_pass_does_not_cover_is_beside_the_verdict():
+    groups = {
+        "EUR": made_up.performance(),
+        "AFR": made_up.performance(n=9000, slope=(0.3, 0.03)),
+        "EAS": made_up.performance(n=8000),
+    }
+    spec = ModelSpec(populations=("EUR", "AFR", "SAS"))
+    found = dossier(made_up.evidence(groups), spec=spec, waivers=["calibration-slope"])
+    top = words(render_page(found)).partition("At a glance")[0]
+    assert "PASS It passes the gate, with a waiver" in top
+    assert "waived by a reviewer: calibration-slope" in top
+    assert "Not validated in: AFR, EAS, SAS" in top
+    reasons = standing.not_validated(found)
+    assert reasons["AFR"].startswith("calibration-slope: Slope 0.30")
+    assert "not meant for" in reasons["EAS"]
+    assert reasons["SAS"] == "No cohort has them."
+
+
+def test_a_cohort_that_the_policy_requires_is_named():
+    found = dossier(made_up.evidence(), policy=Policy(required_cohorts=("b",)))
+    assert "requires a pass in the cohort b" in words(render_page(found)).partition("Trait")[0]
+
+
+def test_risk_curves_and_net_benefit_are_drawn_where_there_are_any():
+    curves = tuple(
+        prospective.RiskCurve(
+            percentile=p, sex=sex, ages=(40, 80), cumulative=(0, p / 500), ahead=()
+        )
+        for sex in ("female", "male")
+        for p in (5, 95)
+    )
+    points = tuple(
+        prospective.Decision(
+            threshold=t,
+            people_share=0.1,
+            cases_share=0.3,
+            net_benefit=0.01,
+            net_benefit_treat_all=-t,
+        )
+        for t in (0.05, 0.1)
+    )
+    found = dossier(
+        made_up.evidence(
+            outlook=prospective.Outlook(years=10, curves=curves),
+            usefulness=prospective.Usefulness(curve=points, stated=points[:1]),
+        )
+    )
+    benefit, women, _ = over_time.charts(found.studies[0])
+    assert {series.label: series.y[-1] for series in women.series} == {"95": 0.19, "5": 0.01}
+    assert {series.label: series.y[-1] for series in benefit.series} == {
+        "Act on nobody": 0,
+        "Act on everyone": -0.1,
+        "This version": 0.01,
+    }
+    text = words(render_page(found))
+    assert "Absolute risk by age: male" in text
+    assert "5.00% 10.0% 30.0% 0.0100" in text
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_charts_text_stays_text_whatever_the_users_matplotlib_style():
+    label = HOSTILE.partition("\n")[0]
+    chart = Chart("", "", Axis(label), Axis("y"), [Series("line", (0, 1), (0, 1))])
+    drawn = svg(chart)
+    assert label in [element.text for element in ElementTree.fromstring(drawn).iter()]
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        assert svg(chart) == drawn
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [("notes.md", "summary"), ("card.md", "card"), ("people.tsv", None), ("index.html", None)],
+)
+def test_a_report_never_replaces_what_a_person_wrote(project, name, format):
+    Path(name).write_text("mine")
+    with pytest.raises(pgsgate.InputError, match="already there"):
+        pgsgate.write_report("m/1", name, format=format)
+    assert Path(name).read_text() == "mine"
+
+
+def test_a_report_replaces_an_earlier_one_but_not_the_registrys(own_project):
+    for version in ("m/1", "untested/1"):
+        pgsgate.write_report(version, "summary.md")
+    assert "untested/1" in Path("summary.md").read_text()
+    assert pgsgate.write_report("untested/1", "pass.html").text == Path("pass.html").read_text()
+    with pytest.raises(pgsgate.InputError, match="inside the registry"):
+        pgsgate.write_report("m/1", next(Path(".pgsgate").rglob("report.html")))
+    with pytest.raises(pgsgate.InputError, match=r"End it in \.html"):
+        pgsgate.validate("untested/1", cohort="small/cohort.toml", report="pgsgate.toml")
+    assert not pgsgate.show("untested/1").evidence

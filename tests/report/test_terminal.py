@@ -1,0 +1,117 @@
+"""Help, completion and colour in a terminal, and results in a notebook."""
+
+import html
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pandas as pd
+import pytest
+
+import pgsgate
+from pgsgate import cli
+from pgsgate.cli.terminal import say
+from pgsgate.core.record import InMemory, Record
+from tests.gate import made_up
+from tests.report.support import HOSTILE, dossier, with_text
+from tests.support import program
+
+
+def commands_under(group, words=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        found = group.get_command(context, name)
+        if isinstance(found, click.Group):
+            yield from commands_under(found, (*words, name))
+        else:
+            yield (*words, name), found
+
+
+COMMANDS = dict(commands_under(cli.main))
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_help_has_an_example_that_the_command_accepts(run, words):
+    example = run(*words, "--help").stdout.partition("Example:")[2].replace("\\\n", " ")
+    start = f"pgsgate {' '.join(words)}"
+    calls = [
+        line.partition(start)[2].rstrip(')"') for line in example.splitlines() if start in line
+    ]
+    assert calls
+    for call in calls:
+        arguments = shlex.split(call + '"' * (call.count('"') % 2), comments=True)
+        COMMANDS[words].make_context(words[-1], arguments)
+
+
+def test_the_main_help_lists_every_command_once(run):
+    listed = [line[2:].partition(" ")[0] for line in run("--help").stdout.splitlines()]
+    assert sorted(name for name in listed if name in cli.COMMANDS) == sorted(cli.COMMANDS)
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys; from pgsgate.cli import main; main(['-h'], standalone_mode=False)\n"
+    script += "print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1]
+    assert "pgsgate.cli.validate" in loaded.split()
+    assert not {"numpy", "pydantic", "rich", "jinja2"} & set(loaded.split())
+
+
+def test_bash_completes_commands_and_options(run):
+    script = run("completion", "bash").stdout + (
+        "COMP_WORDS=(pgsgate val); COMP_CWORD=1; _pgsgate_completion $0\n"
+        "COMP_WORDS=(pgsgate validate --rep); COMP_CWORD=2; _pgsgate_completion $0\n"
+        "echo ${COMPREPLY[@]}"
+    )
+    command = [program("bash"), "-c", script, Path(sys.executable).with_name("pgsgate")]
+    assert subprocess.check_output(command, text=True).split() == ["validate", "--report"]
+
+
+def test_weights_complete_as_files(run):
+    asked = {
+        "_PGSGATE_COMPLETE": "bash_complete",
+        "COMP_WORDS": "pgsgate check w",
+        "COMP_CWORD": "2",
+    }
+    assert run(env=asked, prog_name="pgsgate").stdout == "file,w\n"
+
+
+@pytest.mark.parametrize(("no_color", "green"), [("", True), ("1", False)])
+def test_no_color(monkeypatch, capsys, no_color, green):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "NO_COLOR": no_color}.items():
+        monkeypatch.setenv(name, value)
+    say("PASS", status="pass")
+    assert capsys.readouterr().out == ("\x1b[32mPASS\x1b[0m\n" if green else "PASS\n")
+
+
+def test_a_result_shows_as_a_table_with_its_text_escaped():
+    shown = with_text(HOSTILE).verdict._repr_html_()
+    assert "&lt;script&gt;" in shown
+    assert "<script" not in shown
+    assert "AUROC 0.500 (0.490 to 0.510) is below 0.55.</td>" in shown
+
+
+def test_a_saved_notebook_holds_no_individuals_by_default():
+    class Scores(Record):
+        table: InMemory[pd.DataFrame]
+
+    shown = Scores(table=pd.DataFrame({"sample_id": ["person-1", "person-2"]}))._repr_html_()
+    assert "DataFrame, 2 rows" in shown
+    assert "person" not in shown
+
+
+def test_a_report_shows_as_its_page(project):
+    found = pgsgate.write_report("untested/1")
+    assert html.unescape(found._repr_html_().split('srcdoc="')[1].split('"')[0]) == found.text
+
+
+def test_results_become_data_frames():
+    evidence = made_up.evidence()
+    verdict = dossier(evidence).verdict
+    assert verdict.to_frame("checks")["check"].tolist() == [c.check for c in verdict.checks]
+    assert evidence.evaluation.to_frame("strata").loc[("ancestry", "EUR"), "auroc.value"] == 0.65
+    assert evidence.to_frame("coverage").loc["all", "rows"] == 1000
+    assert evidence.evaluation.overall.to_frame()["cases"].tolist() == [3000]
+    with pytest.raises(KeyError, match="Choose from: checks"):
+        verdict.to_frame("status")
