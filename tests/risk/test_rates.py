@@ -63,6 +63,7 @@ def test_each_sex_gets_its_own_rates():
         ("age,rate\n40,0.001\n40,0.002\n", {}, "overlaps"),
         ("age,rate\n0-4,0\n05-Sep,0.001\n", {}, "made a date"),
         ("age,rate\n40,-0.001\n", {}, "negative"),
+        ("age,rate\n40,\n", {}, "holds no rate"),
         ("age,rate\n40,0\n", {}, "Every rate is 0"),
         ("age,mortality\n40,0.001\n", {}, "no column of incidence"),
         ("age,sex,rate\n40,1,0.001\n", {}, "not female or male"),

@@ -176,8 +176,10 @@ def _as_fractions(
         problem = f"The rates cannot be per {unit:,g}: see the header and {option}."
         raise table.error(problem, "State the unit once, such as 100000.", column)
     written = table.numbers(column)
+    if np.isnan(written).all():
+        raise table.error("It holds no rate.", "Fill it in, or remove it.", column)
     table.refuse(written < 0, "A rate cannot be negative.", "Correct it.", column)
-    if unit > 1 and 0 < np.nanmax(written, initial=0) < min(1, unit / 1000):
+    if unit > 1 and 0 < np.nanmax(written) < min(1, unit / 1000):
         raise table.error(
             f"Every rate is under 1 per {unit:,g}: they look like fractions already.",
             f"Leave {option} out. If they really are that rare, write them as fractions.",

@@ -133,8 +133,8 @@ def absolute_risk(
         mean_risk=risk[scored].mean(),
         no_score=int((~scored).sum()),
         filled=int((filled & scored).sum()),
-        reference_mean=spread.mean,
-        reference_sd=spread.variance**0.5,
+        reference_mean=round(spread.mean, 12),
+        reference_sd=round(spread.variance**0.5, 12),
         outlook=outlook(model, years if isinstance(years, int | float) else 10, threshold),
         output=None if output is None else Path(output),
         results=results,
@@ -180,6 +180,7 @@ def _sex_rows(people: Table, column: str, rates: Rates) -> np.ndarray:
     if None in rates.sexes or column not in people:
         return np.full(len(people), rows[0])
     sex = read_sex(people, column)
+    people.refuse(np.isnan(sex), "The rates need it, and there is none.", "Fill it in.", column)
     remedy = f"The rates are for {rates.describe()}."
     people.refuse(~np.isin(sex, rows), "There are no rates for this sex.", remedy, column)
     return sex.astype(int)
@@ -211,7 +212,7 @@ def _check_ages(
             "Shorten it, or extend both tables.",
         ),
         (
-            (method == "icare") & (start % 1 + stop % 1 > 0),
+            (method == "icare") & ((start != start.round()) | (stop != stop.round())),
             "iCARE's sum needs whole ages.",
             "Round them, or use the exact method.",
         ),
