@@ -1,7 +1,6 @@
 """Fixed-width vectors for numba kernels.
 
 They are LLVM's own vectors, which compile for any CPU. Only `lookup` names an instruction.
-Numba's cache does not watch this file: after a change, touch the kernels that import it.
 """
 
 import operator
