@@ -6,6 +6,7 @@ import pytest
 
 from pgsgate import InputError
 from pgsgate.genotypes.cohort import open_genotypes
+from tests.genotypes.dosage_support import write_bgen
 from tests.scoring.made_up import draw
 
 
@@ -89,3 +90,25 @@ def test_a_list_that_leaves_nobody_is_refused(cohort):
         open_genotypes("chr*", keep=pd.Index(["nobody"]))
     with pytest.raises(InputError, match="removes everybody"):
         open_genotypes("chr*", remove=pd.Index(cohort.ids))
+
+
+def test_a_fileset_goes_by_uk_biobanks_names():
+    made = draw()
+    made.bed("ukb22418_c1_b0_v2")
+    Path("ukb22418_c1_b0_v2.bim").rename("ukb_snp_chr1_v2.bim")
+    Path("ukb22418_c1_b0_v2.fam").rename("ukb22418_c1_b0_v2_s50.fam")
+    genotypes = open_genotypes("ukb*")
+    assert (list(genotypes.ids), len(genotypes.find(None))) == (list(made.ids), len(made.sites))
+    assert set(genotypes.inputs) == set(Path.cwd().glob("ukb*"))
+    Path("ukb22418_c1_b0_v2_s49.fam").touch()
+    with pytest.raises(InputError, match=r"Both .*s49\.fam and .*s50\.fam"):
+        open_genotypes("ukb*")
+
+
+def test_a_sample_file_that_r_wrote_under_uk_biobanks_name_is_read_and_protected():
+    path = write_bgen([], ["a", "b"], embed=False)
+    sample = path.with_name(f"{path.stem}_s2.sample").absolute()
+    sample.write_text('"ID_1" "ID_2" "sex"\n"0" "0" "D"\n"7" "7" "1"\n"-1" "-1" "0"\n')
+    genotypes = open_genotypes(path)
+    assert (list(genotypes.ids), list(genotypes.male)) == (["7", "-1"], [True, False])
+    assert sample in genotypes.inputs

@@ -1,4 +1,5 @@
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +143,8 @@ def test_variants_are_found_by_site_or_by_id():
         lambda text: text.replace(b"\n", b"\n\n", 3) + b"\n\n",
         lambda text: text.rstrip(),
         lambda text: text.replace(b"\tA", b"\ta").replace(b"3000000", b"3e+06"),
+        lambda text: re.sub(rb"\w*[A-Za-z]\w*", rb'"\g<0>"', text),
+        lambda text: b"FID IID PAT MAT SEX Y\n" * text.startswith(b"F ") + text,
     ],
 )
 def test_tables_as_people_save_them_read_as_clean_ones(change):
@@ -169,7 +172,8 @@ def without_last_line(text):
         ("cohort.bed", lambda data: data[:2] + b"\0" + data[3:], "not a variant-major"),
         ("cohort.bim", without_last_line, "199 variants and 50 samples"),
         ("cohort.fam", without_last_line, "more than the 49 samples"),
-        ("cohort.fam", lambda text: b"FID IID PAT MAT SEX Y\n" + text, "fewer than the 51 samples"),
+        ("cohort.fam", lambda text: b"F new 0 0 1 -9\n" + text, "fewer than the 51 samples"),
+        ("cohort.fam", lambda text: b"V1 V2 V3 V4 V5 V6\n" + text, "line 1, column SEX"),
         (
             "cohort.fam",
             lambda text: text.replace(b"P7 ", b"P2 "),

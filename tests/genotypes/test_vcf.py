@@ -137,6 +137,26 @@ def test_a_block_may_end_at_any_byte(block):
     assert found.tolist() == [[1, 2], [1, 2]]
 
 
+@pytest.mark.parametrize("kind", ["plain", "gzip", "bgzf"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        lambda text: text.rstrip(),
+        lambda text: text.rstrip() + b" ",
+        lambda text: b"\n" + text + b"\t\t\n",
+        lambda text: text.replace(b"\tA\t", b"\tA \t").replace(b"s0\t", b" s0 \t"),
+        lambda text: text.replace(b"G,T", b'"G, T"'),
+    ],
+)
+def test_a_file_typed_by_hand_reads_as_a_clean_one(small_pieces, kind, typed):
+    text = support.vcf_text([record(["0/1", "0/0"]), record(["1/2", "2/2"], position=7, alt="G,T")])
+    file = VcfFile(write_vcf(typed(text), kind, block=7))
+    variants = file.find(None)
+    assert list(file.samples.ids) == ["s0", "s1"]
+    assert (variants["ref"] + variants["alt"]).tolist() == ["AG", "AG", "AT"]
+    assert dosages(file, variants).tolist() == [[1, 0], [1, 0], [1, 2]]
+
+
 def test_windows_line_ends_a_bom_blank_lines_and_lower_case_change_nothing():
     text = support.random_vcf(np.random.default_rng(0), 3, 9)
     variants, found = load(write_vcf(text))
@@ -166,6 +186,10 @@ def test_a_record_with_several_ids_goes_by_the_wanted_one(form):
         (support.HEADER.encode() + b"\n", "0 samples"),
         (support.HEADER.encode() + b"a", "no line end"),
         (support.vcf_text([record(["0.25"], "DS")])[:-2], "no line end"),
+        (support.vcf_text([record(["0/1", "1/1"])])[:-3], "no line end"),
+        (support.vcf_text([record(["0/1", "1/1"])])[:-5], "no line end"),
+        (support.vcf_text([record(["0/1"])]).replace(b"\t", b" "), "not separated by tabs"),
+        (support.vcf_text([record(["0/1"])]).decode().encode("utf-16"), "UTF-16"),
     ],
 )
 def test_a_file_that_is_not_a_whole_vcf_is_refused(text, message):

@@ -103,7 +103,8 @@ def test_sample_ids_come_out_exactly_as_written(score):
 def test_keep_and_remove_choose_the_people(cohort, score):
     Path("keep.txt").write_text("F P9\nF P0\nF P3\nF nobody\n")
     Path("remove.txt").write_text("P3\n")
-    score("--keep", "keep.txt", "--remove", "remove.txt")
+    result = score("--keep", "keep.txt", "--remove", "remove.txt")
+    assert "Left out by --keep or --remove: 48." in result.output
     assert read("out/scores.tsv")["sample_id"].tolist() == ["P0", "P9"]
 
 

@@ -96,6 +96,8 @@ def _render(result: ScoreResult) -> None:
                 "cohort's frequency is near 1 minus the model's. Check the effect alleles.",
                 status="inconclusive",
             )
+    if result.filtered is not None:
+        terminal.say(f"Left out by --keep or --remove: {result.filtered:,}.")
     if result.left_out:
         terminal.say(
             f"Left out, as only some of the genotype files hold them: {result.left_out:,}.",

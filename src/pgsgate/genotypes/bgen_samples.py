@@ -1,6 +1,5 @@
 """A BGEN file's samples: from the .sample file beside it, or else from the file itself."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgsgate.core.errors import InputError
-from pgsgate.genotypes.dosage_files import checked_samples, opened
+from pgsgate.genotypes.dosage_files import biobank_named, checked_samples, opened
 from pgsgate.genotypes.reader import Samples
 
 REMEDY = "Use the .sample file that was written with the BGEN file."
@@ -61,12 +60,11 @@ def _sample_file(path: Path, shared: bool) -> Path | None:
     own = path.with_suffix(".sample")
     if own.exists():
         return own
-    biobank = re.compile(re.escape(path.stem) + r"_s\d+\.sample")
-    nearby = list(path.parent.glob("*.sample"))
-    found = [other for other in nearby if biobank.fullmatch(other.name)]
-    if shared and not found:
-        free = [other for other in nearby if not other.with_suffix(".bgen").exists()]
-        found = [other for other in free if path.name.startswith(other.stem + ".")]
+    if (biobank := biobank_named(path, ".sample")) or not shared:
+        return biobank
+    nearby = path.parent.glob("*.sample")
+    free = [other for other in nearby if not other.with_suffix(".bgen").exists()]
+    found = [other for other in free if path.name.startswith(other.stem + ".")]
     return found[0] if len(found) == 1 else None
 
 
@@ -77,6 +75,7 @@ def _read_sample_file(path: Path, count: int) -> tuple[pa.Array, pa.Array, np.nd
             text = pa.array([file.read().decode("utf-8-sig")], pa.large_string())
         except UnicodeDecodeError as error:
             raise InputError("It is not UTF-8 text.", remedy=REMEDY, file=path) from error
+    text = pc.replace_substring(text, '"', "")
     lines = pc.ascii_trim_whitespace(pc.split_pattern(text, "\n").flatten())
     filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
     rows = pc.ascii_split_whitespace(lines.take(filled))

@@ -30,6 +30,7 @@ class Genotypes:
     # By file: the sample that each person is, or None where that is every sample in order.
     places: tuple[np.ndarray | None, ...]
     left_out: int = 0  # people whom only some of the files hold
+    filtered: int = 0  # people whom `keep` or `remove` took out
 
     @property
     def knows_ref(self) -> bool:
@@ -166,4 +167,6 @@ def _filtered(genotypes: Genotypes, listed: StrPath | pd.Index, kept: bool) -> G
             remedy="List one sample ID a line, written as in the genotypes.",
             file=path,
         )
-    return genotypes if len(rows) == len(named) else genotypes._take(rows)
+    if len(rows) == len(named):
+        return genotypes
+    return replace(genotypes._take(rows), filtered=genotypes.filtered + len(named) - len(rows))

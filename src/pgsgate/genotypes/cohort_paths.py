@@ -23,6 +23,11 @@ _FILESETS = {
     **dict.fromkeys([".pvar", ".pvar.zst", ".pvar.gz", ".psam"], ".pgen"),
     **dict.fromkeys([".bgen.bgi", ".sample"], ".bgen"),
 }
+# Companions that UK Biobank names in its own way, or that serve several files.
+_NAMED_OTHERWISE = {
+    ".bgen": ("*.sample",),
+    **dict.fromkeys([".bed", ".pgen"], ("*_s*.fam", "ukb_snp_chr*.bim")),
+}
 _FORMATS = "a .bed, .pgen, .bgen, .vcf, .vcf.gz or .bcf file, or a 23andMe or AncestryDNA download"
 
 
@@ -57,7 +62,8 @@ def open_file(path: Path) -> GenotypeFile:
 def with_companions(path: Path) -> list[Path]:
     tables = [path.with_suffix(suffix) for suffix in _FILESETS]
     indexes = [Path(f"{path}{suffix}") for suffix in (".tbi", ".csi", ".pgi")]
-    tables += path.parent.glob("*.sample") if path.suffix.lower() == ".bgen" else ()
+    for pattern in _NAMED_OTHERWISE.get(path.suffix.lower(), ()):
+        tables += path.parent.glob(pattern)
     return [found for found in (path, *tables, *indexes) if found.exists()]
 
 
@@ -89,7 +95,8 @@ def _main_file(path: Path) -> Path:
         return path
     main = path.with_name(path.name[: -len(suffix)] + _FILESETS[suffix])
     # One .sample often serves the BGEN files of every chromosome.
-    return path if suffix == ".sample" and not main.exists() else main
+    is_apart = suffix == ".sample" or re.fullmatch(r".*_s\d+\.fam|ukb_snp_chr.*\.bim", path.name)
+    return path if is_apart and not main.exists() else main
 
 
 def _is_genotypes(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """What the readers of BGEN, VCF and BCF share: opening, sample IDs and blocks of dosages."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ from pgsgate.genotypes.reader import Dosages, Samples
 
 BLOCK_DOSAGES = 1 << 21
 BLOCK_VARIANTS = 1 << 14
+STRAY = ' \xa0"'  # what typing, R and spreadsheets leave around a name or an allele
 
 
 @contextmanager
@@ -41,6 +43,19 @@ def stale(index: Path, command: str) -> InputError:
         remedy=f"Delete it, or make it again with `{command}`.",
         file=index,
     )
+
+
+def biobank_named(path: Path, suffix: str) -> Path | None:
+    """UK Biobank adds the number of people to the name of a sample list: NAME_s487202.sample."""
+    name = re.compile(re.escape(path.stem) + r"_s\d+" + re.escape(suffix))
+    found = sorted(other for other in path.parent.glob(f"*{suffix}") if name.fullmatch(other.name))
+    if len(found) > 1:
+        raise InputError(
+            f"Both {found[0].name} and {found[1].name} go with it.",
+            remedy=f"Copy or link the newest to {path.with_suffix(suffix).name}.",
+            file=path,
+        )
+    return found[0] if found else None
 
 
 def checked_samples(

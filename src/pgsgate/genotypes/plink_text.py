@@ -1,5 +1,6 @@
 """PLINK's sample and variant tables: .fam and .psam, .bim and .pvar."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,17 @@ from pgsgate.core.genome import chromosome_number
 from pgsgate.formats.stream import text_blocks
 from pgsgate.formats.tables import MAX_PEOPLE
 from pgsgate.formats.text import too_many_rows
+from pgsgate.genotypes.dosage_files import STRAY, biobank_named
 from pgsgate.genotypes.reader import VARIANT_COLUMNS, Samples, Wanted, site_keys
 
+_BIOBANK_CALLS = re.compile(r"ukb(?:22418_c|_cal_chr)([\dXYMT]+)(?:_b0)?_v2")
 _REMEDY = "Copy the file again, or write the fileset again with PLINK."
 
 # The columns of a file that has no header, by their number.
 _FAM = {5: "FID IID PAT MAT SEX", 6: "FID IID PAT MAT SEX PHENO1"}
 _BIM = {5: "CHROM ID POS ALT REF", 6: "CHROM ID CM POS ALT REF"}
+_HEADING = re.compile(r"(#CHROM|#FID|#?IID|FID IID) ", re.IGNORECASE)
+_SEX = r"^(-?\d+([.,]0+)?|.|n/?a|nan|null|none|(fe)?male|unk(nown)?|other)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +42,14 @@ def sidecar(path: Path, *suffixes: str) -> Path:
     for suffix in suffixes:
         if (found := path.with_suffix(suffix)).is_file():
             return found
+    if ".fam" in suffixes and (fam := biobank_named(path, ".fam")):
+        return fam
+    bim = path.with_name(_BIOBANK_CALLS.sub(r"ukb_snp_chr\1_v2", path.stem) + ".bim")
+    if ".bim" in suffixes and bim.is_file():
+        return bim
     raise InputError(
         f"There is no {path.with_suffix(suffixes[0]).name} beside it.",
-        remedy="Keep the three files of a PLINK fileset together, under one name.",
+        remedy="Keep the three files of a PLINK fileset together under one name, or link them.",
         file=path,
     )
 
@@ -54,7 +64,7 @@ def read_samples(path: Path) -> Samples:
         lines.append(numbers)
         is_male = np.zeros(len(block), bool)
         if "SEX" in block.column_names:
-            is_male = pc.is_in(block["SEX"], pa.array(["1", "M", "m"])).to_numpy()
+            is_male = _is_male(block["SEX"], numbers, path)
         male.append(is_male)
     if not people:
         raise InputError("It lists no samples.", remedy=_REMEDY, file=path)
@@ -65,12 +75,28 @@ def read_samples(path: Path) -> Samples:
         line = np.concatenate(lines)
         raise InputError(
             f"Duplicate sample ID: line {line[(index == index[again]).argmax()]} has it too.",
-            remedy="Give each person an IID of their own; family IDs are not used.",
+            remedy="Family IDs are not used: give each person an IID of their own, as FID_IID.",
             file=path,
             line=line[again],
             column="IID",
         )
     return Samples(index, np.concatenate(male))
+
+
+def _is_male(sex: pa.ChunkedArray, lines: np.ndarray, path: Path) -> np.ndarray:
+    """A .bed has room for up to three stray rows, and each would shift the people below it."""
+    sex = pc.ascii_lower(sex)
+    codes = pc.unique(sex)
+    strange = codes.filter(pc.invert(pc.match_substring_regex(codes, _SEX)))
+    if len(strange) and path.suffix == ".fam":
+        raise InputError(
+            "This is not a sex, so the row may be a heading or a note rather than a person.",
+            remedy="Delete the row, or write 1 for male, 2 for female and 0 for unknown.",
+            file=path,
+            line=lines[pc.index(sex, strange[0]).as_py()],
+            column="SEX",
+        )
+    return pc.is_in(sex, pa.array(["1", "1.0", "m", "male"])).to_numpy()
 
 
 def read_variants(path: Path, wanted: Wanted | None) -> Catalogue:
@@ -158,9 +184,9 @@ def _header(path: Path, headless: dict[int, str]) -> tuple[list[str], int]:
     above = 0
     for text in text_blocks(path, size=1 << 16):
         for line in text.split("\n")[:-1]:
-            cells = line.split()
-            if cells and cells[0] in ("#CHROM", "#FID", "#IID"):
-                return [cells[0][1:], *cells[1:]], above + 1
+            cells = line.replace('"', "").split()
+            if _HEADING.match(" ".join([*cells[:2], ""])):
+                return [cell.lstrip("#").upper() for cell in cells], above + 1
             if cells and not cells[0].startswith("#"):
                 if len(cells) < min(headless):
                     raise _uneven(len(cells), max(headless), path, above + 1)
@@ -187,8 +213,8 @@ def _parse_even(text: str, places: dict[str, int], width: int) -> pa.Table | Non
     except pa.ArrowInvalid:
         return None
     columns = block.columns
-    if delimiter == "\t" and " " in text:
-        columns = [pc.ascii_trim_whitespace(column) for column in columns]
+    if any(stray in text for stray in STRAY if stray != delimiter):
+        columns = [pc.utf8_trim(column, STRAY) for column in columns]
     if any(pc.min(pc.binary_length(column)).as_py() == 0 for column in columns):
         return None
     return pa.table(columns, names=list(places))
@@ -207,7 +233,7 @@ def _parse_any(
             raise _uneven(len(cells), len(names), path, first_line + offset)
         offsets.append(offset)
         for name, place in places.items():
-            columns[name].append(cells[place])
+            columns[name].append(cells[place].strip(STRAY))
     block = pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
     return block, np.array(offsets, np.int64)
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgsgate.core.genome import chromosome_number
+from pgsgate.genotypes.dosage_files import STRAY
 from pgsgate.genotypes.reader import VARIANT_COLUMNS, Wanted, site_keys
 from pgsgate.genotypes.sieve_kernels import mark_ids
 
@@ -44,7 +45,7 @@ class Sieve:
         separator: str,
     ) -> pd.DataFrame:
         """One row for each ALT of the wanted records. `fields` are CHROM, ID, REF and ALT."""
-        contig, ids, ref, alts = fields
+        contig, ids, ref, alts = (pc.utf8_trim(field, STRAY) for field in fields)
         contigs = contig.dictionary_encode()
         numbers = [chromosome_number(name) for name in contigs.dictionary.to_pylist()]
         chrom = np.array(numbers, np.int8)[contigs.indices.to_numpy()]
@@ -59,7 +60,7 @@ class Sieve:
             pc.utf8_upper(alts.take(kept)), separator, max_splits=MAX_ALLELES - 1
         )
         parent = pc.list_parent_indices(lists).to_numpy()
-        alt, rows = lists.flatten(), kept[parent]
+        alt, rows = pc.utf8_trim(lists.flatten(), STRAY), kept[parent]
         allele = np.arange(len(rows)) - lists.offsets.to_numpy()[parent] + 1
         columns = {
             "record": records[rows],

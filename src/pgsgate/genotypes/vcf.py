@@ -38,7 +38,7 @@ class VcfFile(GenotypeFile):
         threads = thread_count(self.threads)
         jobs = share_out(self._text, self._spans(wanted), threads, self._line_limit)
         with start_workers(Sieve(wanted), threads=threads) as run:
-            return joined(list(run(partial(scan, self._text, self._line_limit), jobs)))
+            return joined(list(run(partial(scan, self._text, len(self.samples.ids)), jobs)))
 
     def _spans(self, wanted: Wanted | None) -> list[Span]:
         text, limit = self._text, self._line_limit
@@ -80,4 +80,4 @@ class VcfFile(GenotypeFile):
     def _lines(self, records: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         steps_back = np.flatnonzero(np.diff(records) < 0) + 1
         for first, last in pairwise([0, *steps_back, len(records)]):
-            yield from gather(self._text, records[first:last].tolist(), self._line_limit)
+            yield from gather(self._text, records[first:last].tolist(), len(self.samples.ids))

@@ -1,14 +1,23 @@
 """A VCF's header, of which only the samples matter."""
 
+import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
 from pgsgate.core.errors import InputError
-from pgsgate.genotypes.dosage_files import damaged
+from pgsgate.genotypes.dosage_files import STRAY, damaged
 from pgsgate.genotypes.vcf_text import END, Text, unfinished
 
 COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 MAX_HEADER_BYTES = 1 << 27
+# Why no #CHROM line was found: the first sign that the file shows, the problem and its remedy.
+_NO_COLUMNS = (
+    (rb"\ABCF", "It is a BCF file.", "End its name in .bcf."),
+    (rb"\A(\xff\xfe|\xfe\xff)", "It is UTF-16 text.", "Save it as UTF-8."),
+    (rb"\r#CHROM", "Its lines end in a bare carriage return.", "Save it with Unix line ends."),
+    (rb"#CHROM[ ,;]+POS", "Its columns are not separated by tabs.", "Put one tab between columns."),
+    (rb"", "It has no #CHROM line, so it is not a whole VCF.", "Check it, or export it again."),
+)
 
 
 def read_header(text: Text) -> tuple[list[str], int]:
@@ -21,7 +30,7 @@ def read_header(text: Text) -> tuple[list[str], int]:
         header += piece
         if len(header) > MAX_HEADER_BYTES:
             raise damaged(text.path, "its header does not end")
-        if len(header) > 3 and not header[:4].removeprefix(BOM_UTF8).startswith(b"#"):
+        if len(header) > 3 and header[:64].removeprefix(BOM_UTF8).lstrip()[:1] not in b'#"':
             break
         if start < 0:
             start = _column_line(header, seen)
@@ -32,11 +41,8 @@ def read_header(text: Text) -> tuple[list[str], int]:
             return sample_names(text.path, header[start:end]), first_record
     if start >= 0:
         raise unfinished(text)
-    raise InputError(
-        "It has no #CHROM line with tabs between the columns, so it is not a whole VCF.",
-        remedy="Check the file, or export it again.",
-        file=text.path,
-    )
+    problem, remedy = next(found for sign, *found in _NO_COLUMNS if re.search(sign, header))
+    raise InputError(problem, remedy=remedy, file=text.path)
 
 
 def _column_line(header: bytearray, seen: int) -> int:
@@ -49,7 +55,7 @@ def _column_line(header: bytearray, seen: int) -> int:
 
 def sample_names(path: Path, line: bytes | bytearray) -> list[str]:
     try:
-        columns = line.decode().rstrip(" \t\r\n").split("\t")
+        columns = [name.strip(STRAY) for name in line.decode().rstrip().split("\t")]
     except UnicodeDecodeError as error:
         raise damaged(path, "its #CHROM line is not UTF-8 text") from error
     if len(columns) > len(COLUMNS) and columns[: len(COLUMNS)] != COLUMNS:

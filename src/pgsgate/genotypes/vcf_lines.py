@@ -6,15 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgsgate.genotypes.vcf_cell_kernels import PADDING
-from pgsgate.genotypes.vcf_text import Text, too_long, unfinished
+from pgsgate.genotypes.vcf_text import Text, record_limit, require_whole, too_long, unfinished
 
 # Small enough to be parsed while it is still in the processor's cache.
 BATCH_BYTES = 1 << 19
 
 
-def gather(
-    text: Text, records: list[int], line_limit: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def gather(text: Text, records: list[int], samples: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Padded text, and where in it the lines start, for each batch of these ascending records."""
     addresses = np.array(records, np.int64)
     buffer = bytearray()
@@ -35,7 +33,7 @@ def gather(
                 end = piece.find(b"\n") + 1
                 taken = end or len(piece)
                 buffer, fill = _append(buffer, fill, memoryview(piece)[:taken])
-                if fill - unended > line_limit:
+                if fill - unended > record_limit(samples):
                     raise too_long(text)
                 if not end:
                     continue
@@ -53,7 +51,10 @@ def gather(
             if unended < 0 and (row == len(records) or text.is_far(after, records[row])):
                 break
         else:
-            raise unfinished(text)
+            if unended < 0 or row < len(records):
+                raise unfinished(text)
+            require_whole(text, buffer[unended:fill], samples)
+            buffer, fill = _append(buffer, fill, memoryview(b"\n"))
     if starts:
         yield batch()
 

@@ -9,7 +9,16 @@ import pyarrow as pa
 from pgsgate.genotypes import vcf_scan_kernels as kernels
 from pgsgate.genotypes.dosage_files import damaged
 from pgsgate.genotypes.sieve import BATCH_RECORDS, Heads, Sieve
-from pgsgate.genotypes.vcf_text import END, Gzip, Span, Text, error_at, too_long, unfinished
+from pgsgate.genotypes.vcf_text import (
+    END,
+    Gzip,
+    Span,
+    Text,
+    error_at,
+    record_limit,
+    require_whole,
+    too_long,
+)
 from pgsgate.parallel.workers import checkpoint
 
 HEAD_BYTES = 1 << 26
@@ -25,17 +34,18 @@ PROBLEMS = {
 }
 
 
-def scan(text: Text, line_limit: int, sieve: Sieve, spans: list[Span]) -> pd.DataFrame:
+def scan(text: Text, samples: int, sieve: Sieve, spans: list[Span]) -> pd.DataFrame:
     heads = Heads(sieve, ",")
     try:
         for span in spans:
-            _scan_span(text, span, heads, line_limit)
+            _scan_span(text, span, heads, samples)
         return heads.table()
     except pa.ArrowInvalid as error:
         raise damaged(text.path, "a record is not UTF-8 text") from error
 
 
-def _scan_span(text: Text, span: Span, heads: Heads, line_limit: int) -> None:
+def _scan_span(text: Text, span: Span, heads: Heads, samples: int) -> None:
+    line_limit = record_limit(samples)
     state = np.zeros(6, np.int64)
     state[[kernels.COUNT, kernels.FILL]] = heads.count, heads.ends[4 * heads.count]
     column, fill, lines, line_bytes = kernels.LINE_START, int(state[kernels.FILL]), 0, 0
@@ -66,7 +76,7 @@ def _scan_span(text: Text, span: Span, heads: Heads, line_limit: int) -> None:
             heads.flush()
             fill = state[kernels.COUNT] = state[kernels.FILL] = 0
     if column != kernels.LINE_START:
-        raise unfinished(text)
+        require_whole(text, b"".join(piece for _, piece in text.pieces(line)), samples)
 
 
 def record_after(text: Text, address: int, line_limit: int) -> int:

@@ -56,7 +56,7 @@ def scan_piece(
             if address + at >= stop or byte == HASH:
                 status = DONE if address + at >= stop else SECOND_HEADER
                 break
-            if byte != NEWLINE and byte != RETURN and byte != SPACE:
+            if byte != NEWLINE and byte != RETURN and byte != SPACE and byte != TAB:
                 column, position = CHROM, -1
                 state[LINES] += 1
                 continue

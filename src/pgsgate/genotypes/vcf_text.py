@@ -1,5 +1,6 @@
 """A VCF's text as pieces with addresses, whether the file is plain, gzip or BGZF."""
 
+import re
 import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -119,6 +120,19 @@ def unfinished(text: Text) -> InputError:
         remedy="Copy or export it again. If that line is whole, add the line end.",
         file=text.path,
     )
+
+
+def require_whole(text: Text, line: bytes | bytearray, samples: int) -> None:
+    """Without its line end, a last line passes only if no cut could have left it so.
+
+    A number may have lost digits, and a haploid call its other half.
+    """
+    cells = line.rstrip().split(b"\t")
+    if len(cells) != 9 + samples:
+        raise unfinished(text)
+    is_diploid_call = cells[8] == b"GT" and re.fullmatch(rb"[\d.][/|][\d.]", cells[-1])
+    if not (line[-1:].isspace() or (is_diploid_call and cells[4].count(b",") < 9)):
+        raise unfinished(text)
 
 
 def error_at(text: Text, address: int, problem: str, remedy: str) -> InputError:

@@ -34,6 +34,7 @@ class ScoredModel(Record):
 class ScoreResult(Record):
     people: int
     left_out: int  # people whom only some of the genotype files hold
+    filtered: int | None = None  # people whom `keep` or `remove` took out, if either was given
     genotypes: tuple[Path, ...]
     genotypes_build: Build
     models: tuple[ScoredModel, ...]
@@ -113,6 +114,7 @@ def score(
     return ScoreResult(
         people=len(scored.ids),
         left_out=cohort.left_out,
+        filtered=None if keep is None and remove is None else cohort.filtered,
         genotypes=tuple(file.path for file in cohort.files),
         genotypes_build=cohort_build,
         models=_summaries(names, scored.models),
