@@ -74,6 +74,16 @@ def test_weights_on_another_build_and_scale_come_to_give_the_true_risks(world, r
     assert ("independence", "fail") in {(check.check, check.status) for check in checks}
 
 
+def test_a_cohort_that_has_grown_is_independent_only_without_the_used_ids(world, small):
+    register(world.weights())
+    used = pgsgate.calibrate("m/1", small.write(Path("in"))).used_ids
+    grown = draw_cohort(world, 5000, prevalence=0.3, seed=5).write(Path("grown"), "grown")
+    exclusion = ("[phenotypes]", f'[people]\nexclude = "../{used}"\n[phenotypes]')
+    for cohort, expected in ((rewritten(grown, "new.toml", exclusion), "pass"), (grown, "fail")):
+        checks = pgsgate.validate("m/2", cohort=cohort).verdict.checks
+        assert [c.status for c in checks if c.check == "independence"][-1] == expected
+
+
 def test_one_person_brings_pcs_and_a_ranking_model_never_gives_a_risk(world, small, run):
     register(world.weights(), use="ranking")
     cohort = small.write(Path("in"))

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from pgsgate.training.fit import NotConverged, fit_jointly
 from pgsgate.training.matrix import DosageMatrix, PackedMatrix
+from pgsgate.training.shrinkage import real_share
 from tests.training.helpers import mean_filled, random_counts, source_of, write_bed
 
 # scikit-learn penalizes every column, and one this large needs next to no coefficient.
@@ -51,6 +52,34 @@ def test_the_fit_matches_scikit_learn(problem, binary, l2, dosages):
     assert_allclose(ours.intercept, theirs.intercept_, atol=2e-5 * unit)
     by_default = fit_jointly(matrix, y, covariates, binary=binary, l2=l2)
     assert_allclose(by_default.weights, expected[:80], atol=5e-4 * unit)
+
+
+def test_a_variant_keeps_its_real_share_of_the_effect(problem):
+    matrix, counts, covariates, trait = problem
+    share = np.random.default_rng(1).uniform(0.05, 1, 80)
+    filled = mean_filled(counts)
+    penalty = 1 + 2001 * filled.var(axis=1) * (1 / share - 1)
+    dense = np.column_stack([filled.T / np.sqrt(penalty), covariates * UNPENALIZED])
+    expected = Ridge(alpha=1).fit(dense, trait).coef_[:80] / np.sqrt(penalty)
+    ours = fit_jointly(matrix, trait, covariates, binary=False, real_share=share)
+    assert_allclose(ours.weights, expected, atol=5e-4)
+
+    whole, third = (
+        fit_jointly(matrix[9:10], trait, covariates[[]], binary=False, l2=1e-9, real_share=share)
+        for share in (1, 1 / 3)
+    )
+    assert_allclose(third.weights, whole.weights / 3, rtol=1e-3)
+
+
+def test_the_real_share_is_the_posterior_under_the_true_prior():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=50_000) * np.where(rng.random(50_000) < 0.05, np.sqrt(11), 1)
+    odds = 0.05 / 0.95 / np.sqrt(11) * np.exp(z**2 / 2 * 10 / 11)
+    expected = odds / (1 + odds) * 10 / 11
+    # One huge effect must not make the modest ones look like noise.
+    found = real_share(np.r_[z, 300, np.nan])
+    assert_allclose(found[:-2], expected, atol=0.06)
+    assert found[-2] > 0.99 and np.isnan(found[-1])
 
 
 def test_a_fit_that_stops_short_is_refused(problem):

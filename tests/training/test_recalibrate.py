@@ -7,9 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.model import Component
+from pgsgate.core.model import Component, ModelSpec
 from pgsgate.core.recalibration import AgeSexTerms
 from pgsgate.risk import recalibration as risk
+from pgsgate.risk.dosages import Scored
+from pgsgate.risk.individual import individual_results
 from pgsgate.training.recalibrate import NoSignal, Sample, on_score_scale, recalibrate
 from pgsgate.training.settings import ResultSettings
 
@@ -119,6 +121,17 @@ def test_a_case_control_sample_gives_the_populations_risks(population):
     )
     whole = risk.increased(fit(people, pcs, score), score, people, pcs).mean()
     assert risk.increased(component, score, people, pcs).mean() == pytest.approx(whole, abs=0.02)
+
+
+def test_an_ancestry_that_the_fit_never_saw_gets_no_result(population):
+    people, pcs, score, _ = population
+    majority, scored = (people["ancestry"] == "A").to_numpy(), Scored(score, 0 * score, 0 * score)
+    for seen, expected in ((majority, ~majority), (majority | True, False)):
+        chosen = np.flatnonzero(seen)[:1000]
+        component = fit(people.iloc[chosen], pcs[chosen], score[chosen])
+        spec = ModelSpec(build="GRCh37", components=(component,))
+        reason = individual_results(spec, {"all": scored}, people, pcs)["no_result_reason"]
+        assert (reason.fillna("").str.contains("PCs are far") == expected).all()
 
 
 def test_a_score_that_points_the_wrong_way_is_never_turned_round(population):

@@ -10,11 +10,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.linear_model import Ridge
 
 import pgsgate
-from pgsgate.simulate.cohort import draw_cohort
+from pgsgate.simulate.cohort import PCS, draw_cohort
 from pgsgate.simulate.world import make_world
-from pgsgate.training.settings import TrainingSettings, read_settings
+from pgsgate.training.settings import SplitSettings, TrainingSettings, read_settings
+from pgsgate.training.splits import split
 from pgsgate.workflows.project import open_registry
 from tests.pages import blocks
 from tests.training.helpers import (
@@ -158,6 +160,24 @@ def test_an_outside_study_joins_the_gwas_or_replaces_it(registry, world, small):
     joined = train(cohort, gwas={"outside": outside})
     assert [study.name for study in joined.studies] == ["EUR", "AFR", "gwas.tsv.gz"]
     assert (joined.gwas["se"] < theirs["se"]).mean() > 0.99
+
+
+def test_the_winner_is_fitted_to_everyone_but_the_test_set(registry, small):
+    cohort = small.write(Path("in"), outcome="quantitative")
+    settings = {"people": {"min_call_rate": 0}, "fit": {"shrink": False}}
+    trained = train(cohort, **settings)
+    rows = open_registry().load("m/1").model.weights["all"].rows
+    people = small.people.set_index("sample_id")
+    sets = split(people.assign(outcome=people["quantitative"]), False, SplitSettings(), 0)
+    used = (sets != "test").to_numpy()
+    assert used.sum() == trained.sets["training"] + trained.sets["validation"]
+
+    counts = pd.DataFrame(small.counts(), small.world.variants["rsid"]).loc[rows["rsid"]]
+    age, male = (people["age"] - 55) / 10, people["sex"] == "M"
+    others = np.column_stack([age, age**2, male, male * age, male * age**2, people[list(PCS)]])
+    dense = np.column_stack([mean_filled(counts.to_numpy()[:, used]).T, 1e4 * others[used]])
+    expected = Ridge(alpha=1).fit(dense, people["quantitative"][used]).coef_[: len(rows)]
+    assert_allclose(rows["weight"], expected, atol=2e-3)
 
 
 def test_dosages_train_as_hard_calls_do_and_a_seed_gives_one_model(registry):

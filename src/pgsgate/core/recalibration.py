@@ -53,11 +53,13 @@ class Recalibration(Record):
     pc_axes: str | None = None  # the PCA that its PCs are on
     pc_source: Literal["cohort", "loadings"] | None = None
     mean_pcs: tuple[float, ...] = ()  # of the reference group, for the intercept reset
+    pc_limits: tuple[tuple[float, float], ...] | None = None  # beyond them the fit is a guess
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         fits = (self.baseline, self.slope, self.reference)
-        if any(len(fit.pcs) != len(self.mean_pcs) for fit in fits):
+        by_pc = [*(fit.pcs for fit in fits), self.pc_limits or self.mean_pcs]
+        if any(len(values) != len(self.mean_pcs) for values in by_pc):
             raise ValueError("every part must have the same number of PCs")
         if self.terms.age and self.target_age is None:
             raise ValueError("age terms need a target age")

@@ -140,6 +140,9 @@ def component_results(
         withheld["sex not given"] = people["sex"].isna().to_numpy()
         withheld[f"the model is for {fitted.only_sex}s only"] = np.isnan(sex)
         withheld["no PCs on the model's axes"] = np.isnan(pcs).any(axis=1)
+        withheld["their PCs are far from those of everyone the model was fitted to"] = (
+            recalibration.within_pc_limits(fitted, pcs) != pcs
+        ).any(axis=1)
         withheld["the score does not predict at their PCs"] = (
             recalibration.linear(fitted.slope, sex, pcs) <= 0
         )

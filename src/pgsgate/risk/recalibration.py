@@ -73,6 +73,11 @@ def inputs(
     return fitted, sex, np.empty((len(sex), 0)) if pcs is None else pcs[:, : fitted.pc_count]
 
 
+def within_pc_limits(fitted: Recalibration, pcs: np.ndarray) -> np.ndarray:
+    """The nearest PCs that the fit can speak for."""
+    return pcs if fitted.pc_limits is None else np.clip(pcs, *np.transpose(fitted.pc_limits))
+
+
 def check_target_age(terms: AgeSexTerms, age: float | None) -> None:
     if age is None:
         return

@@ -15,6 +15,7 @@ from pgsgate.core.weights import WeightTable
 from pgsgate.risk.carried import Carried
 from pgsgate.risk.dosages import score_counts
 from pgsgate.risk.individual import component_results
+from pgsgate.risk.recalibration import within_pc_limits
 
 SENTINELS = "sentinels"
 
@@ -76,7 +77,7 @@ def _component_results(model: PgsModel, component: Component) -> pd.DataFrame:
     people = pd.DataFrame({"sex": (person % 2).astype(float)})
     scored = score_counts(table, counts, person % 2 == 1)
     fitted = component.recalibration
-    pcs = None if fitted is None else np.outer(1 - person / _PEOPLE, fitted.mean_pcs)
+    pcs = fitted and within_pc_limits(fitted, np.outer(1 - person / _PEOPLE, fitted.mean_pcs))
     results = component_results(model.spec, component, scored, people, pcs)[_CHECKED]
     if carried := Carried.by(replace(model, weights={component.name: table})):
         first, end = np.array([carried.rates.span(sex) for sex in (person % 2).tolist()]).T

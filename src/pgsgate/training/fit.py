@@ -37,6 +37,7 @@ def fit_jointly(
     *,
     binary: bool = True,
     l2: float = 1.0,
+    real_share: np.ndarray | float = 1.0,
     max_iterations: int = 1000,
     tolerance: float = TOLERANCE,
     along: np.ndarray | None = None,
@@ -47,6 +48,9 @@ def fit_jointly(
     Covariates are not penalized, and a missing call gets its variant's mean. A quantitative trait
     is fitted in units of its SD, which makes this ridge regression with alpha = l2. `along` is
     the rows' order along the genome, if they are not in it; it changes only the speed.
+
+    A variant whose `real_share` is under 1 is penalized further: by as much as would leave it
+    that share of its effect, were it fitted alone.
     """
     unit = 1.0 if binary else float(outcome.std())
     y = outcome / unit
@@ -62,9 +66,11 @@ def fit_jointly(
     mean, variance = matrix.moments()
     variants, root = len(mean), np.sqrt(curvature)
     scored, score = np.zeros(variants), np.zeros(len(y))
+    information = curvature * len(y) * variance
+    penalty = l2 + information * (1 / real_share - 1)
 
     with threadpool_limits(1), Products(matrix, mean, threads) as products:
-        whitening = _Whitening(matrix, mean, curvature * len(y) * variance, l2, along)
+        whitening = _Whitening(matrix, mean, information, penalty, along)
 
         def parameters(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return whitening.weights(point[len(basis) :]), point[: len(basis)] / root
@@ -78,8 +84,9 @@ def fit_jointly(
             predicted = score + (others - basis @ score) @ basis
             loss, residual = (_logistic_loss if binary else _squared_loss)(predicted, y)
             explained = basis @ residual
-            gradient = whitening.gradient(products.dot(residual - explained @ basis) + l2 * weights)
-            return loss + l2 / 2 * (weights @ weights), np.r_[explained / root, gradient]
+            pull = penalty * weights
+            gradient = whitening.gradient(products.dot(residual - explained @ basis) + pull)
+            return loss + pull @ weights / 2, np.r_[explained / root, gradient]
 
         found = minimize(
             objective,
@@ -109,12 +116,12 @@ class _Whitening:
         matrix: GenotypeMatrix,
         mean: np.ndarray,
         information: np.ndarray,
-        l2: float,
+        penalty: np.ndarray,
         along: np.ndarray | None,
     ) -> None:
         self._along = np.arange(len(mean)) if along is None else along
         self.size = -(-len(mean) // _NEIGHBOURS) * _NEIGHBOURS
-        hessians = np.zeros((self.size // _NEIGHBOURS, _NEIGHBOURS, _NEIGHBOURS))
+        hessians = np.tile(np.eye(_NEIGHBOURS), (self.size // _NEIGHBOURS, 1, 1))
         some = matrix.first_people(_LD_PEOPLE)
         for hessian, at in zip(hessians, range(0, len(mean), _NEIGHBOURS), strict=True):
             rows = self._along[at : at + _NEIGHBOURS]
@@ -125,8 +132,8 @@ class _Whitening:
             scale = np.sqrt(information[rows] / np.maximum(gram.diagonal(), 1e-9))
             block = hessian[: len(rows), : len(rows)]
             block[:] = _TRUSTED * gram * np.outer(scale, scale)
-            np.fill_diagonal(block, information[rows])
-        self._roots = np.linalg.inv(np.linalg.cholesky(hessians + l2 * np.eye(_NEIGHBOURS)))
+            np.fill_diagonal(block, information[rows] + penalty[rows])
+        self._roots = np.linalg.inv(np.linalg.cholesky(hessians))
 
     def weights(self, point: np.ndarray) -> np.ndarray:
         weights = np.empty(len(self._along))

@@ -20,6 +20,8 @@ from pgsgate.training.settings import ResultSettings
 from pgsgate.training.splits import by_size, groups_of
 
 _MIN_IN_DECADE = 0.05  # of the people: the prevalence in a thinner decade is mostly chance
+_OUTERMOST = 10  # people who set each end of a PC's range, so that it is no one person's
+_REACH = 0.75  # beyond each end, as a share of that range
 
 
 class NoSignal(Refused):
@@ -100,6 +102,7 @@ def recalibrate(
         increased_above=settings.increased_above,
         only_sex=next((name for name, code in SEX_CODES.items() if (sex == code).all()), None),
         mean_pcs=tuple(pcs[largest].mean(axis=0)),
+        pc_limits=_pc_limits(pcs),
     )
     if linear(fitted.slope, sex, pcs)[largest].mean() <= 0:
         raise _no_signal()
@@ -116,6 +119,14 @@ def _no_signal() -> NoSignal:
         remedy="Check the effect alleles, and how the outcome is coded.",
         code="no-signal",
     )
+
+
+def _pc_limits(pcs: np.ndarray) -> tuple[tuple[float, float], ...] | None:
+    """Within one ancestry a PC's coefficient is noise, which another's distance would magnify."""
+    in_order = np.sort(pcs, axis=0)
+    low, high = in_order[:_OUTERMOST].mean(axis=0), in_order[-_OUTERMOST:].mean(axis=0)
+    reach = _REACH * (high - low) + 1e-9 * np.abs(high)  # a constant PC's mean is not exact
+    return tuple(zip(low - reach, high + reach, strict=True)) or None
 
 
 def _balanced(groups: pd.Series) -> np.ndarray:

@@ -14,8 +14,10 @@ from pgsgate.stats.auroc import auroc
 from pgsgate.stats.regression import linear
 from pgsgate.training.covariates import informative
 from pgsgate.training.fit import JointFit, NotConverged, fit_jointly
+from pgsgate.training.matrix import GenotypeMatrix
 from pgsgate.training.reading import Source
 from pgsgate.training.settings import SelectionSettings, TrainingSettings
+from pgsgate.training.shrinkage import real_share
 from pgsgate.training.splits import by_size, effective_cases, groups_of
 from pgsgate.training.thinning import clump, prune
 from pgsgate.training.variants import as_weight_columns
@@ -27,6 +29,8 @@ _LD_PEOPLE = 5000
 class Fitted:
     table: WeightTable
     fit: JointFit
+    variants: pd.DataFrame  # as they were fitted
+    l2: float
 
 
 class Candidate(Record):
@@ -42,18 +46,41 @@ class Candidate(Record):
     fitted: InMemory[Fitted | None] = None
 
 
-def fit_candidates(
-    source: Source,
-    associated: pd.DataFrame,
-    people: pd.DataFrame,
-    covariates: pd.DataFrame,
-    binary: bool,
-    build: Build,
-    settings: TrainingSettings,
-) -> Iterator[Candidate]:
-    """One for each point of the grid, strictest first. `people` are the training set."""
-    ranked = _passing(associated, max(settings.selection.p_values))
-    outcome = people["outcome"].to_numpy()
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """Fits sets of variants to one set of people."""
+
+    source: Source
+    people: pd.DataFrame
+    covariates: pd.DataFrame
+    binary: bool
+    build: Build
+    settings: TrainingSettings
+
+    def fit(self, variants: pd.DataFrame, matrix: GenotypeMatrix, l2: float) -> Fitted:
+        fit = fit_jointly(
+            matrix,
+            self.people["outcome"].to_numpy(),
+            self.covariates,
+            binary=self.binary,
+            l2=l2,
+            real_share=variants["real_share"].to_numpy() if self.settings.fit.shrink else 1.0,
+            max_iterations=self.settings.fit.max_iterations,
+            along=np.argsort(variants.index),
+            threads=self.source.threads,
+        )
+        return Fitted(_weights(variants, fit, self.build), fit, variants, l2)
+
+    def refit(self, earlier: Fitted) -> Fitted:
+        matrix = self.source.read(earlier.variants, self.people.index)
+        return self.fit(earlier.variants, matrix, earlier.l2)
+
+
+def fit_candidates(fitter: Fitter, associated: pd.DataFrame) -> Iterator[Candidate]:
+    """One for each point of the grid, strictest first."""
+    source, people, settings = fitter.source, fitter.people, fitter.settings
+    share = real_share((associated["beta"] / associated["se"]).to_numpy())
+    ranked = _passing(associated.assign(real_share=share), max(settings.selection.p_values))
     done: dict[tuple[bytes, float], dict[str, object]] = {}
     for rule, chosen in _thinned(source, ranked, people, settings.selection, settings.seed):
         matrix = None
@@ -66,18 +93,8 @@ def fit_candidates(
                 elif key not in done:
                     matrix = matrix or source.read(chosen, people.index)
                     try:
-                        fit = fit_jointly(
-                            matrix[:size],
-                            outcome,
-                            covariates,
-                            binary=binary,
-                            l2=l2,
-                            max_iterations=settings.fit.max_iterations,
-                            along=np.argsort(chosen.index[:size]),
-                            threads=source.threads,
-                        )
-                        table = _weights(chosen[:size], fit, build)
-                        done[key] = {"fitted": Fitted(table, fit), "iterations": fit.iterations}
+                        fitted = fitter.fit(chosen[:size], matrix[:size], l2)
+                        done[key] = {"fitted": fitted, "iterations": fitted.fit.iterations}
                     except NotConverged:
                         done[key] = {"problem": "did not converge"}
                 point = {"p_value": p_value, "l2": l2, "variants": size, **rule}

@@ -1,4 +1,4 @@
-"""The choices that `train` makes. The defaults are those of 23andMe White Paper 23-25."""
+"""The choices that `train` makes. The defaults follow 23andMe White Paper 23-25."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -74,6 +74,9 @@ class SelectionSettings(Record):
 
 class FitSettings(Record):
     l2: tuple[Positive, ...] = Field(default=(1.0,), min_length=1)  # 1 / scikit-learn's C
+    # Neither is in the paper.
+    shrink: bool = True  # penalize a variant more, the weaker its evidence in the GWAS
+    refit: bool = True  # fit each winner again, with the validation set added
     age_degree: int = Field(default=2, ge=1, le=4)
     max_iterations: int = Field(default=1000, ge=1)
 

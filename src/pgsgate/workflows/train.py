@@ -25,7 +25,14 @@ from pgsgate.training.fit import NotConverged
 from pgsgate.training.outside import outside_effects
 from pgsgate.training.pca import compute_loadings
 from pgsgate.training.recalibrate import NoSignal
-from pgsgate.training.search import Candidate, fit_candidates, select, validation_metrics
+from pgsgate.training.search import (
+    Candidate,
+    Fitted,
+    Fitter,
+    fit_candidates,
+    select,
+    validation_metrics,
+)
 from pgsgate.training.settings import TrainingSettings, read_settings
 from pgsgate.training.splits import EVERYONE, by_size, groups_of, split
 from pgsgate.training.trends import Trends, check_trends
@@ -111,14 +118,20 @@ def train(
     association = _gwas(study, variants.variants, training, adjusters, settings)
 
     progress("Fitting the candidates")
-    covariates = age_sex.design(training, [*axes.columns, *study.others])
-    fitted = fit_candidates(
-        study.source, association.table, training, covariates, study.binary, study.build, settings
-    )
+
+    def fitter(who: pd.DataFrame) -> Fitter:
+        covariates = age_sex.design(who, [*axes.columns, *study.others])
+        return Fitter(study.source, who, covariates, study.binary, study.build, settings)
+
+    fitted = fit_candidates(fitter(training), association.table)
     candidates = _selected(study, list(fitted), validation, axes)
+    winners = [(c.selected_for, c.fitted) for c in candidates if c.selected_for and c.fitted]
+    if settings.fit.refit:
+        final = fitter(people[sets != "test"])
+        winners = [(groups, final.refit(winner)) for groups, winner in winners]
 
     progress("Recalibrating")
-    components, weights, score = _components(study, candidates, test, axes, age_sex, settings)
+    components, weights, score = _components(study, winners, test, axes, age_sex, settings)
     performance = held_out_performance(study, test, score, axes, correlates)
     spec = ModelSpec(
         trait=settings.trait,
@@ -239,7 +252,7 @@ def _selected(
 
 def _components(
     study: FittingCohort,
-    candidates: list[Candidate],
+    winners: list[tuple[tuple[str, ...], Fitted]],
     test: pd.DataFrame,
     axes: Axes,
     age_sex: AgeSex,
@@ -247,8 +260,7 @@ def _components(
 ) -> tuple[tuple[Component, ...], dict[str, WeightTable], np.ndarray]:
     """The winners, the largest group's first; their weights; and each test person's score."""
     order = by_size(groups_of(study.table))
-    winners = [(c.selected_for, c.fitted) for c in candidates if c.selected_for and c.fitted]
-    winners.sort(key=lambda winner: order.index(winner[0][0]))
+    winners = sorted(winners, key=lambda winner: order.index(winner[0][0]))
     scored = study.score([fitted.table for _, fitted in winners], test.index)
     weights: dict[str, WeightTable] = {}
     components, own_score = [], np.zeros(len(test))
