@@ -25,7 +25,7 @@ def test_the_published_schemas_are_current(run):
         {f.name: f.read_bytes() for f in d.iterdir()} for d in (Path("now"), PUBLISHED)
     )
     stale = [name for name in now | published if now.get(name) != published.get(name)]
-    assert not stale, "Run: pgsgate schema -o docs/schemas"
+    assert not stale, "Run: rm -r docs/schemas; pgsgate schema -o docs/schemas"
     printed = json.loads(run("schema", "validate").stdout)
     assert printed == json.loads(published["validate.schema.json"])
     Draft202012Validator.check_schema(printed)

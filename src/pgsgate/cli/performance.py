@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pgsgate.cli.terminal import say, table
+from pgsgate.report.wording import number, shown
 
 if TYPE_CHECKING:
     from pgsgate.core.flow import FlowStep
     from pgsgate.core.meta import MetaAnalysis
-    from pgsgate.core.performance import Count, Estimate, Evaluation, Performance, Quintile
+    from pgsgate.core.performance import Count, Evaluation, Performance, Quintile
 
 _REFERENCES = {"middle": "40th to 60th percentiles", "bottom": "bottom 5%"}
 
@@ -62,8 +63,8 @@ def render_meta(meta: MetaAnalysis, title: str = "Pooled over cohorts") -> None:
         {
             "Figure": found.figure,
             "Cohorts": f"{len(found.cohorts)} of {len(meta.cohorts)}",
-            "Fixed effect": _shown(found.pooled.fixed),
-            "Random effects": _shown(found.pooled.random),
+            "Fixed effect": shown(found.pooled.fixed),
+            "Random effects": shown(found.pooled.random),
             "I²": f"{found.pooled.i2:.0%}",
             "Heterogeneity p": f"{found.pooled.heterogeneity.p:.2g}",
         }
@@ -81,14 +82,14 @@ def _summary(label: str, figures: Performance, other: str, adjusted: bool) -> di
         "Group": label,
         "People": _count(figures.n, bound),
         "Cases": _count(figures.cases, bound),
-        "AUROC": _shown(figures.auroc),
-        "r": _shown(trait.r if trait else None),
-        "r*": _shown(trait.r_adjusted if trait and adjusted else None),
-        f"OR per SD{star}": _shown(figures.or_per_sd_adjusted, ".2f"),
-        f"Effect per SD{star}": _shown(trait.effect_per_sd if trait else None, "#.3g"),
-        "Score's slope": _shown(slope, ".2f"),
-        "O/E of the risks": _shown(own.observed_over_expected if own else None, ".2f"),
-        f"Gain over {other}": _shown(compared.difference if compared else None),
+        "AUROC": shown(figures.auroc),
+        "r": shown(trait.r if trait else None),
+        "r*": shown(trait.r_adjusted if trait and adjusted else None),
+        f"OR per SD{star}": shown(figures.or_per_sd_adjusted, ".2f"),
+        f"Effect per SD{star}": shown(trait.effect_per_sd if trait else None, "#.3g"),
+        "Score's slope": shown(slope, ".2f"),
+        "O/E of the risks": shown(own.observed_over_expected if own else None, ".2f"),
+        f"Gain over {other}": shown(compared.difference if compared else None),
     }
 
 
@@ -100,8 +101,8 @@ def _detail(figures: Performance, other: str) -> None:
         {
             "Top": f"{tail.top_percent}%",
             "Against": _REFERENCES[tail.reference],
-            "Odds ratio": _shown(tail.odds_ratio, ".2f"),
-            "Relative risk": _shown(tail.risk_ratio, ".2f"),
+            "Odds ratio": shown(tail.odds_ratio, ".2f"),
+            "Relative risk": shown(tail.risk_ratio, ".2f"),
         }
         for tail in figures.tails
         if tail.odds_ratio
@@ -118,28 +119,28 @@ def _detail(figures: Performance, other: str) -> None:
 
 def _more(figures: Performance, other: str) -> Iterator[tuple[str, str]]:
     if figures.or_per_sd != figures.or_per_sd_adjusted:
-        yield "OR per SD, unadjusted", _shown(figures.or_per_sd, ".2f")
+        yield "OR per SD, unadjusted", shown(figures.or_per_sd, ".2f")
     if figures.comparison:
         metric = "r" if figures.quantitative else "AUROC"
-        yield f"{metric} of {other}", _shown(figures.comparison.other)
+        yield f"{metric} of {other}", shown(figures.comparison.other)
     if r2 := figures.r2:
-        yield "Nagelkerke R²", _number(r2.nagelkerke)
-        yield "Nagelkerke R² over the covariates", _number(r2.nagelkerke_incremental)
-        yield "Liability R²", _number(r2.liability)
+        yield "Nagelkerke R²", number(r2.nagelkerke)
+        yield "Nagelkerke R² over the covariates", number(r2.nagelkerke_incremental)
+        yield "Liability R²", number(r2.liability)
     if trait := figures.quantitative:
-        yield "R²", _number(trait.r2)
-        yield "R² over the covariates", _number(trait.r2_incremental)
-        yield "Spearman's r", _number(trait.spearman)
+        yield "R²", number(trait.r2)
+        yield "R² over the covariates", number(trait.r2_incremental)
+        yield "Spearman's r", number(trait.spearman)
     if reset := figures.reset:
         yield "Reset intercept", f"{reset.intercept:.3f} (O/E is 1 by construction)"
         literal = f"{reset.literal_intercept:.3f} (O/E {reset.literal_observed_over_expected:.2f})"
         yield "logit(prevalence)", literal
-        yield "Brier score after the reset", _number(reset.calibration.brier)
+        yield "Brier score after the reset", number(reset.calibration.brier)
     if own := figures.calibration:
-        yield "Predictions: calibration slope", _shown(own.slope, ".2f")
-        yield "Predictions: calibration intercept", _shown(own.intercept, ".2f")
-        yield "Predictions: Brier score", _number(own.brier)
-        yield "Predictions: scaled Brier score", _number(own.scaled_brier)
+        yield "Predictions: calibration slope", shown(own.slope, ".2f")
+        yield "Predictions: calibration intercept", shown(own.intercept, ".2f")
+        yield "Predictions: Brier score", number(own.brier)
+        yield "Predictions: scaled Brier score", number(own.scaled_brier)
 
 
 def _quintiles(quintiles: Sequence[Quintile], title: str, form: str) -> None:
@@ -148,9 +149,9 @@ def _quintiles(quintiles: Sequence[Quintile], title: str, form: str) -> None:
             "Quintile": f"{row.group} to {row.through}" if row.through else str(row.group),
             "People": _count(row.n),
             "Cases": _count(row.cases),
-            "Predicted": _number(row.predicted, form),
-            "Observed": _shown(row.observed, form),
-            "O/E": _shown(row.observed_over_expected, ".2f"),
+            "Predicted": number(row.predicted, form),
+            "Observed": shown(row.observed, form),
+            "O/E": shown(row.observed_over_expected, ".2f"),
         }
         for row in quintiles
     ]
@@ -164,19 +165,6 @@ def _grid(rows: Sequence[Mapping[str, str]], title: str = "") -> None:
         say(f"\n{title}")
     headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
     table(headings, ([row[heading] for heading in headings] for row in rows))
-
-
-def _shown(found: Estimate | None, form: str = ".3f") -> str:
-    if found is None:
-        return ""
-    value, low, high = (_number(x, form) for x in (found.value, found.low, found.high))
-    return f"{value} ({low} to {high})"
-
-
-def _number(value: float | None, form: str = ".4f") -> str:
-    if value is None:
-        return ""
-    return format(value, form if abs(value) < 1e6 else ".2g").removesuffix(".")
 
 
 def _count(count: Count, prefix: str = "") -> str:
