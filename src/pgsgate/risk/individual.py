@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.model import Component, ModelSpec, PgsModel
@@ -12,6 +11,7 @@ from pgsgate.core.recalibration import Recalibration
 from pgsgate.risk import recalibration
 from pgsgate.risk.carried import Carried
 from pgsgate.risk.dosages import Scored, frame_ages, frame_pcs, frame_people, score_frame
+from pgsgate.stats.regression import expit
 
 MAX_MISSING = 0.10  # of the model's variants
 UNCERTAIN_ABOVE = 0.01  # the chance of being on the threshold's other side
@@ -99,6 +99,9 @@ def with_rates(
     withheld = {
         "no rates for their sex, or sex not given": carried.sex_rows(people) < 0,
         "age not given": np.isnan(start),
+        f"its risks are only for ancestry {', '.join(carried.only_for or ())}": (
+            carried.of_other_ancestry(people)
+        ),
         f"the rates cover only {carried.rates.describe()}": np.isnan(risk),
     }
     earlier = results["no_result_reason"].fillna("").to_numpy(str)

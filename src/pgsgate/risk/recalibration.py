@@ -7,11 +7,11 @@ lacks an input, or is not of a single-sex model's sex, gets NaN.
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr, ndtri
 
 from pgsgate.core.errors import InputError
 from pgsgate.core.model import Component
 from pgsgate.core.recalibration import SEX_CODES, AgeSexTerms, Linear, Recalibration
+from pgsgate.stats.regression import expit
 
 
 def mean_slope(component: Component) -> float:
@@ -135,6 +135,8 @@ def percentile(
     fitted: Recalibration, score: np.ndarray, sex: np.ndarray, pcs: np.ndarray
 ) -> np.ndarray:
     """0 to 100, among people of the same sex and ancestry."""
+    from scipy.special import ndtr, ndtri  # slow to load, and bare weights never need it
+
     spread = fitted.distribution
     if spread is None:
         return np.full(len(score), np.nan)
@@ -153,6 +155,8 @@ def crossing_chance(
     pcs: np.ndarray,
 ) -> np.ndarray:
     """The chance that a person's missing calls would put them on the threshold's other side."""
+    from scipy.special import ndtr
+
     sd = np.abs(linear(fitted.slope, sex, pcs)) * np.sqrt(np.maximum(missing_variance, 0))
     distance = np.abs(np.log(fitted.increased_above) - log_ratio)
     return ndtr(-np.divide(distance, sd, out=np.full(len(sd), np.inf), where=sd != 0))

@@ -76,8 +76,9 @@ def _component_results(model: PgsModel, component: Component) -> pd.DataFrame:
     person = np.arange(_PEOPLE)
     people = pd.DataFrame({"sex": (person % 2).astype(float)})
     scored = score_counts(table, counts, person % 2 == 1)
-    fitted = component.recalibration
-    pcs = fitted and within_pc_limits(fitted, np.outer(1 - person / _PEOPLE, fitted.mean_pcs))
+    pcs = None
+    if fitted := component.recalibration:
+        pcs = within_pc_limits(fitted, np.outer(1 - person / _PEOPLE, fitted.mean_pcs))
     results = component_results(model.spec, component, scored, people, pcs)[_CHECKED]
     if carried := Carried.by(replace(model, weights={component.name: table})):
         first, end = np.array([carried.rates.span(sex) for sex in (person % 2).tolist()]).T
