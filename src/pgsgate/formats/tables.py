@@ -27,7 +27,7 @@ from pgsgate.formats.text import TextFile, open_text, too_many_rows
 MAX_PEOPLE = 5_000_000
 ID_NAMES = ("sample_id", "eid", "f.eid", "participant.eid", "iid", "person_id", "id")
 
-_SLICE = 65_536  # rows written at a time
+_SLICE_ROWS, _SLICE_CELLS = 1 << 16, 1 << 20  # the most that is written at a time
 _FORMULA = r"^[\s']*[=+\-@]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EXPONENT = r"^\d([.,]\d+)?[eE]\+\d+$"
@@ -271,7 +271,8 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
     columns = [_arrow(column) for _, column in frame.items()]
     rows = pa.table(columns, names=[str(place) for place in range(len(columns))])
     header = pa.table([[str(name)] for name in frame.columns], names=rows.column_names)
-    slices = (rows.slice(start, _SLICE) for start in range(0, len(rows), _SLICE))
+    step = min(_SLICE_ROWS, _SLICE_CELLS // (len(columns) + 1) + 1)
+    slices = (rows.slice(start, step) for start in range(0, len(rows), step))
     write_pieces(path, _as_bytes, chain([header], slices))
 
 
