@@ -106,7 +106,7 @@ def test_a_fileset_goes_by_uk_biobanks_names():
 
 
 def test_a_sample_file_that_r_wrote_under_uk_biobanks_name_is_read_and_protected():
-    path = write_bgen([], ["a", "b"], embed=False)
+    path, _ = write_bgen([], ["a", "b"], embed=False)
     sample = path.with_name(f"{path.stem}_s2.sample").absolute()
     sample.write_text('"ID_1" "ID_2" "sex"\n"0" "0" "D"\n"7" "7" "1"\n"-1" "-1" "0"\n')
     genotypes = open_genotypes(path)

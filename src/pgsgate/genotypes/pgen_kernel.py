@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pgsgate.genotypes.dosage_jit import wide
 from pgsgate.parallel.jit import inner, kernel
 from pgsgate.parallel.simd import load, store, widen
 
@@ -37,7 +38,7 @@ def _patch(record: np.ndarray, samples: int, row: np.ndarray) -> int:
     for group in range(groups):
         sample = 0
         for place in range(number_bytes):
-            sample |= np.int64(record[firsts + group * number_bytes + place]) << 8 * place
+            sample |= wide(record[firsts + group * number_bytes + place]) << 8 * place
         entry, last = group * _GROUP, min(group * _GROUP + _GROUP, entries)
         while True:
             if sample >= samples:
@@ -53,7 +54,7 @@ def _patch(record: np.ndarray, samples: int, row: np.ndarray) -> int:
             while part >= 128:
                 if at == size or shift > 28:
                     return -1
-                part = np.int64(record[np.uintp(at)])
+                part = wide(record[np.uintp(at)])
                 sample += (part & 127) << shift
                 at, shift = at + 1, shift + 7
     return at
