@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/pgsgate demo
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,13 +1,16 @@
 """Follow a page of the manual as its reader would, in the current folder.
 
-A block fenced as `sh` is run, and one fenced with `title="NAME"` is saved as that file. Any other
-block is only shown. A command must exit with 0, unless its line ends in `# exits 1` or the like.
+A block fenced as `sh` is run, and one fenced with `title="NAME"` is saved as that file. Blocks that
+need a network, a server or a cluster are only shown. A command must exit with 0, unless its line
+ends in `# exits 1` or the like.
 """
 
 import re
 import shlex
 import subprocess
 from pathlib import Path
+
+import pgsgate
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
@@ -19,23 +22,29 @@ def blocks(page):
     return _BLOCK.findall((DOCS / page).read_text(encoding="utf-8"))
 
 
-def follow(page, run):
+def command_lines(text):
+    return text.replace("\\\n", " ").splitlines()
+
+
+def follow(page, run, *, python=False):
     """Returns each command and what it printed. `run` is the fixture."""
     printed = {}
     for opening, text in blocks(page):
         if title := re.search(r'title="(.+)"', opening):
             Path(title[1]).write_text(text, encoding="utf-8")
         elif opening == "sh":
-            for line in text.replace("\\\n", " ").splitlines():
+            for line in command_lines(text):
                 if words := shlex.split(line, comments=True):
                     printed[shlex.join(words)] = _run(line, words, run)
+        elif opening == "python" and python and "SLURM" not in text:
+            exec(text, {"pgsgate": pgsgate})
     assert printed, f"{page} has no commands"
     return printed
 
 
 def _run(line, words, run):
     if words[0] == "pgsgate":
-        done = run(*words[1:])
+        done = run(*(Path(w).expanduser() if w.startswith("~/") else w for w in words[1:]))
         code, out, err = done.exit_code, done.stdout, done.stderr
     else:
         done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)

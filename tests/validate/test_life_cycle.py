@@ -63,6 +63,15 @@ def test_the_evidence_is_of_the_true_score_and_names_nobody(study, run):
     assert b"S3-1" not in stored
 
 
+def test_a_cluster_gives_the_same_evidence_as_threads(study):
+    pgsgate.register(study.sound, name="m")
+    here, there = (
+        pgsgate.validate("m/1", cohort=study.cohort, threads=1, scheduler=scheduler).evidence
+        for scheduler in (None, "local")
+    )
+    assert here.model_dump(exclude={"created"}) == there.model_dump(exclude={"created"})
+
+
 def test_an_enclave_validates_a_bundle_with_no_registry(study, run, monkeypatch, tmp_path_factory):
     pgsgate.register(study.sound, name="m")
     pgsgate.add_reviewer("analyst", study.public_key, evidence_only=True)
