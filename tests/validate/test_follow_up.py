@@ -101,7 +101,9 @@ def biobank(tmp_path_factory):
         rates = {"mortality": folder / "mortality.csv", "incidence": folder / "true.csv"}
         reference = {"reference_sd": score.std(), "reference_mean": mean}
         factors = {"effects": {"relative": 0.6}, "reference": folder / "mix.csv"}
-        pgsgate.calibrate_to_rates("m/1", threshold=0.05, **rates, **reference, **factors)
+        pgsgate.calibrate_to_rates(
+            "m/1", threshold=0.05, ancestry="EUR", **rates, **reference, **factors
+        )
         pgsgate.calibrate_to_rates("m/2", **rates | {"incidence": folder / "high.csv"})
         project = Path.cwd()
     return SimpleNamespace(
@@ -136,6 +138,7 @@ def test_true_rates_pass_and_rates_40_percent_too_high_fail(study, cohort):
     assert low < 1 < high
     assert check(result, "discrimination").message.startswith("Harrell's C")
     assert result.evidence.prospective.weighted == (cohort == "nested")
+    assert ("ignore the sampling" in str(result.evidence.prospective.notes)) == (cohort == "nested")
 
     too_high = pgsgate.validate("m/3", cohort=study.folder / f"{cohort}.toml")
     assert too_high.verdict.status == check(too_high, "observed-expected").status == "fail"
@@ -193,10 +196,15 @@ def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study, mon
         == world.variants.set_index("rsid")["alt"][counts.columns].to_numpy()
     )
     frame = (counts * np.where(is_alt, 1, -1) + 2 * ~is_alt).join(
-        study.people[["age", "relative", "sample_id"]], how="inner"
+        study.people[["age", "relative", "ancestry", "sample_id"]], how="inner"
     )
     served = loaded.predict(frame)["absolute_risk"]
     np.testing.assert_allclose(served, found["absolute_risk"][frame["sample_id"]], rtol=1e-6)
+
+    frame["ancestry"] = np.resize(["eur", "AFR", None], len(frame))
+    mixed = loaded.predict(frame)
+    assert (mixed["absolute_risk"].notna() == (frame["ancestry"] == "eur")).all()
+    assert set(mixed["no_result_reason"].dropna()) == {"its risks are only for ancestry EUR"}
 
     late = pgsgate.predict("m/2", cohort=study.folder / "cohort.toml", years=30).results
     past = late["no_result_reason"] == "the rates cover only age 30 to 95"
@@ -213,12 +221,17 @@ def test_one_person_gives_their_age_and_factors(study, run):
     header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tme"
     Path("me.vcf").write_text("\n".join([header, *rows, ""]))
     me = {"genotypes": "me.vcf", "genotypes_build": "GRCh37"}
+    with pytest.raises(Refused, match="ancestry: its risks are only for EUR"):
+        pgsgate.predict("m/2", age=50, **me)
+    assert pgsgate.predict("m/2", age=50, ancestry="AFR", **me).person.absolute_risk is None
+    me["ancestry"] = "EUR"
     no, unknown, yes = (
         pgsgate.predict("m/2", age=50, factors=factors, **me).person.absolute_risk
         for factors in ({"relative": "no"}, {}, {"Relative": 1})
     )
     assert unknown == pytest.approx(0.85 * no + 0.15 * yes)
     command = ["predict", "m/2", "--genotypes", "me.vcf", "--genotypes-build", "GRCh37"]
+    command += ["--ancestry", "EUR"]
     assert "needs each person's age" in run(*command).stderr
     assert "It takes relative" in run(*command, "--age", 50, "--factor", "relatve=1").stderr
     assert "over 10 years from age 50" in run(*command, "--age", 50).stdout
@@ -236,11 +249,25 @@ def test_moving_a_model_changes_only_its_rates(study, run):
     assert run("calibrate", "m/3", *rates, "--target-age", 60).exit_code == 2
 
 
+def test_bare_weights_take_rates_only_for_a_group_whose_mean_and_spread_are_stated(study):
+    for model, options, cause in [
+        ("m/1", {"reference_frequencies": True}, "another mean in each ancestry"),
+        ("m/1", {"ancestry": "EUR", "reference_sd": 0.5}, "mean and SD are in EUR"),
+        ("m/2", {"ancestry": "AFR"}, "mean and SD are in AFR"),
+    ]:
+        with pytest.raises(Refused, match=cause):
+            pgsgate.calibrate_to_rates(model, **options, **study.rates)
+    moved = pgsgate.calibrate_to_rates(
+        "m/2", ancestry="AFR", reference_frequencies=True, **study.rates
+    )
+    assert (moved.ancestry, moved.hazard.score_mean, moved.hazard.score_sd) == ("AFR", None, None)
+
+
 def test_a_reference_that_describes_individuals_is_not_stored(study):
     Path("people.csv").write_text("bmi\n" + "".join(f"{20 + k / 7}\n" for k in range(50)))
     with pytest.raises(Refused, match="nothing about an individual"):
         pgsgate.calibrate_to_rates(
-            "m/1", effects={"bmi": 0.1}, reference="people.csv", **study.rates
+            "m/2", effects={"bmi": 0.1}, reference="people.csv", **study.rates
         )
 
 

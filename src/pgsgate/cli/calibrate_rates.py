@@ -20,6 +20,7 @@ _OPTIONS: list[tuple[str, Any, str]] = [
     ("--incidence", PATH, "In place of --cohort: a population's rates of onset."),
     ("--mortality", PATH, "Its rates of death from other causes."),
     ("--population", str, "Whose rates they are, for the record."),
+    ("--ancestry", str, "For bare weights: the one group that gets risks."),
     ("--age", float, "The age that risks start at. Default: each person's own."),
     ("--years", float, "The years that risks cover. Default: 10."),
 ]
@@ -28,7 +29,11 @@ _FOR_A_COHORT = ("cohort", "target_age", "increased_above", "pcs", "used_ids", "
 
 
 def rate_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    command = risk_options(command)
+    command = click.option(
+        "--reference-frequencies",
+        is_flag=True,
+        help="Take bare weights' mean and SD from their frequencies, if they are not in LD.",
+    )(risk_options(command))
     for name, kind, help in reversed(_OPTIONS):
         command = click.option(name, type=kind, help=help)(command)
     return command
@@ -64,6 +69,6 @@ def _render(result: Rated) -> None:
     say(f"The score's SD is {result.log_risk_sd:.3g} in log risk.")
     render_outlook(result.outlook)
     say()
-    for note in result.notes:
-        say(note, status="inconclusive")
+    if result.ancestry:
+        say(f"Only people of ancestry {result.ancestry} get a result.")
     say(f"Registered {result.name}/{result.version}", status="pass")

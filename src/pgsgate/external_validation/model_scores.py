@@ -175,6 +175,10 @@ def _within_rates(model: PgsModel, cohort: Cohort) -> tuple[Cohort, float | None
     carried, stated, years = Carried.by(model), cohort.file.follow_up, None
     if carried and "sex" in cohort.people.table:
         cohort = cohort.without(carried.sex_rows(cohort.people.table) < 0, "Not of the model's sex")
+    if carried and "ancestry" in cohort.people.table:
+        others = carried.of_other_ancestry(cohort.people.table)
+        if not others.all():  # Then the gate names the groups that the cohort does have.
+            cohort = cohort.without(others, "Not of the model's ancestry")
     if stated:
         people = cohort.people.table
         times = Times.of(people, cohort.people.prevalence)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.hazard import FACTORS, RATES, Hazard
 from pgsgate.core.model import Component, PgsModel
+from pgsgate.core.populations import named
 from pgsgate.formats.tables import Table, plain
 from pgsgate.formats.text import TextFile
 from pgsgate.risk import recalibration
@@ -74,6 +75,23 @@ class Carried:
         fitted = (c for c in self.model.spec.components if c.recalibration)
         unplaced = any(recalibration.lacking(c, people, pcs, own_age=False) for c in fitted)
         return unplaced or ("sex" not in people and None not in self.rates.sexes)
+
+    @property
+    def only_for(self) -> tuple[str, ...] | None:
+        """The ancestry that bare weights' mean and spread describe; None if a fit places people.
+
+        A score's mean drifts between ancestries, and anyone else's drift would be taken for risk.
+        """
+        spec = self.model.spec
+        return None if all(c.recalibration for c in spec.components) else spec.populations
+
+    def of_other_ancestry(self, people: pd.DataFrame) -> np.ndarray:
+        """Someone without a label may be of any."""
+        meant = self.only_for
+        if meant is None:
+            return np.zeros(len(people), bool)
+        labels = people.get("ancestry", pd.Series("", people.index)).fillna("")
+        return ~labels.isin([one for one in labels.unique() if named(one, meant)]).to_numpy()
 
     def sex_rows(self, people: pd.DataFrame) -> np.ndarray:
         """Each person's row of the rates; -1 where their sex has none, or is not known."""

@@ -211,7 +211,9 @@ def _check_inputs(
     needs = {
         "sex": (fits or (carried and None not in carried.rates.sexes)) and "its risks depend on it",
         "age": carried and carried.hazard.age is None and "its risks start there",
-        "ancestry": len(spec.components) > 1
+        "ancestry": f"its risks are only for {', '.join(carried.only_for)}"
+        if carried and carried.only_for
+        else len(spec.components) > 1
         and "it has different weights for "
         + ", ".join(group for found in spec.components for group in found.populations),
     }

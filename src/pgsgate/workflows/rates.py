@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.files import StrPath, explain_invalid
 from pgsgate.core.hazard import FACTORS, RATES, Hazard
+from pgsgate.core.model import ModelSpec
+from pgsgate.core.populations import UNLABELLED, named
 from pgsgate.core.prospective import Outlook
 from pgsgate.core.recalibration import SEX_CODES, Sex
 from pgsgate.core.record import Record
@@ -36,7 +38,7 @@ class Rated(Record):
     ages: str  # that the rates cover
     log_risk_sd: float  # of the score, in the population
     outlook: Outlook
-    notes: tuple[str, ...]
+    ancestry: str | None = None  # the only one that gets risks, where the weights are bare
 
 
 def calibrate_to_rates(
@@ -51,6 +53,8 @@ def calibrate_to_rates(
     sex: Sex | None = None,
     reference_mean: float | None = None,
     reference_sd: float | None = None,
+    reference_frequencies: bool = False,
+    ancestry: str | None = None,
     reference: StrPath | None = None,
     effects: StrPath | Mapping[str, float] | None = None,
     family_history: str | None = None,
@@ -66,6 +70,9 @@ def calibrate_to_rates(
     By default that is ten years from each person's own age. The options are those of
     `absolute_risk`, with the reference's mean and SD those of the raw score. If `model` has rates
     already, whatever is not given stays as it was.
+
+    Bare weights give risks only to one `ancestry`. Its mean and SD must be stated, or with
+    `reference_frequencies` follow from the weights' frequencies, as if there were no LD.
     """
     store = open_registry(registry)
     source = store.load(model)
@@ -75,23 +82,30 @@ def calibrate_to_rates(
         raise Refused(f"{source} can give no risk of a disease.", remedy="Use a model that can.")
     fitted = spec.components[0].recalibration
     require(
-        fitted is None or (reference_mean is None and reference_sd is None),
+        fitted is None
+        or (reference_mean is reference_sd is ancestry is None and not reference_frequencies),
         f"{source} already knows its score's spread, from the cohort it was fitted to.",
-        "Leave out --reference-mean and --reference-sd.",
+        "Leave out --ancestry, and the options for the reference's mean, SD and frequencies.",
     )
+    if fitted is None:
+        stated_spread = reference_frequencies or None not in (reference_mean, reference_sd)
+        ancestry = _one_ancestry(spec, ancestry, stated_spread=stated_spread)
+        spec = spec.model_copy(update={"populations": (ancestry,)})
     rates = read_rates(incidence, mortality, incidence_per, mortality_per)
     rates = _for_one_sex(rates, sex or (fitted and fitted.only_sex) or _only_sex(earlier))
 
     stated = {"age": age, "years": years, "threshold": threshold}
     stated |= {"score_mean": reference_mean, "score_sd": reference_sd}
     settings = earlier.hazard.model_dump() if earlier else {"years": 10}
+    if reference_frequencies:
+        settings |= {"score_mean": None, "score_sd": None}
     settings |= {name: value for name, value in stated.items() if value is not None}
     tables = {**source.model.tables, RATES: rates.to_frame()}
     tables.pop(SENTINELS, None)
     history = (family_history, family_history_rr, family_history_share)
     if any(option is not None for option in (effects, reference, *history)):
-        terms, mix, named = _factors(earlier, effects, reference, *history)
-        settings |= {"effects": terms, "family_history": named}
+        terms, mix, relative = _factors(earlier, effects, reference, *history)
+        settings |= {"effects": terms, "family_history": relative}
         tables[FACTORS] = mix
     try:
         hazard = Hazard.model_validate(settings | {"population": population})
@@ -110,13 +124,6 @@ def calibrate_to_rates(
     curves = outlook(first, hazard.years, hazard.threshold)
 
     version = store.add_version(source.name, rated, key)
-    notes = []
-    if fitted is None and hazard.score_sd is None:
-        notes.append(
-            "The score's spread comes from its frequencies, as if its variants were independent. "
-            "If they are in LD, or the population's frequencies differ, give --reference-mean and "
-            "--reference-sd."
-        )
     return Rated(
         name=version.name,
         version=version.number,
@@ -126,8 +133,27 @@ def calibrate_to_rates(
         ages=rates.describe(),
         log_risk_sd=first.spread.variance**0.5,
         outlook=curves,
-        notes=tuple(notes),
+        ancestry=ancestry,
     )
+
+
+def _one_ancestry(spec: ModelSpec, stated: str | None, *, stated_spread: bool) -> str:
+    """Nothing places a person under bare weights, so their centre is that of one named group."""
+    ancestry = (stated or "").strip() or (spec.populations[0] if len(spec.populations) == 1 else "")
+    if not ancestry or named(ancestry, (UNLABELLED,)):
+        raise Refused(
+            "Bare weights have another mean in each ancestry, which would be taken for risk.",
+            remedy="Run `pgsgate calibrate --cohort` first. Or give --ancestry, for risks in that "
+            "group alone, with its --reference-mean and --reference-sd.",
+        )
+    if not (stated_spread or (spec.hazard and named(ancestry, spec.populations))):
+        raise Refused(
+            f"Nothing says what the score's mean and SD are in {ancestry}.",
+            remedy="Give --reference-mean and --reference-sd, as measured in that group. If the "
+            "variants are not in LD and have that group's frequencies, give "
+            "--reference-frequencies.",
+        )
+    return ancestry
 
 
 def _only_sex(carried: Carried | None) -> Sex | None:
