@@ -12,7 +12,8 @@ import pgsgate
 from pgsgate.core.errors import InputError
 from pgsgate.risk.absolute import RiskModel
 from pgsgate.risk.hazard import baseline_hazard, integrate
-from pgsgate.risk.rates import AGES, Rates
+from pgsgate.risk.rate_table import AGES
+from pgsgate.risk.rates import Rates
 from pgsgate.risk.spread import from_frequencies, genotype_chances, normal
 from tests.pages import follow
 

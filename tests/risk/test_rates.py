@@ -29,6 +29,47 @@ def test_a_table_means_the_same_however_it_is_written(text, options):
     np.testing.assert_allclose(rates.incidence[:, 40:44], [[0.001, 0.001, 0.002, 0.002]] * 2)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Rates by age\n\nAge at Diagnosis,"Rate per 100,000",Lower 95% C.I.\n<40,^,^\n'
+        '40-41,100,90\n42-43,"1,200.0",990\n\nSource: SEER 22, all races, both\n^ Under 16 cases\n',
+        "Cases and rates per 100,000\nAge Range,Female Cases,Male Cases,Female Rates,Male Rates\n"
+        '40 to 41,"1,003",3,100,1\n42 to 43,9,9,1200,2\nAll Ages,5,5,166,1\n',
+        "Rates per 100 000\nAge group;Males;Females\n40\u201341;1,5;100\n42\u201343;2;1200,0\n",
+        "Sex,Age,Incidence rate (per 100k person-years)\nPersons,Aged 40 to 43,7\n"
+        "Females,Aged 40 to 41,100\nFemales,Aged 42 to 43,1200\n",
+        "age,rate per million males,rate per million females\n40-41,1,1000\n42-43,2,12000\n",
+        "Rates per 10-year band\nage,rate\n40-41,0.001\n42-43,0.012\n",
+    ],
+)
+def test_tables_are_read_as_registries_publish_them(text):
+    rates = read(text)
+    assert rates.span(0) == (40, 44)
+    np.testing.assert_allclose(rates.incidence[0, 40:44], [0.001, 0.001, 0.012, 0.012])
+
+
+def test_exchanged_tables_are_refused():
+    Path("deaths.csv").write_text("age,mx\n0,0.005\n1-84,0.0004\n")
+    Path("onsets.csv").write_text("age,rate\n0-19,0\n20-84,0.002\n")
+    assert read_rates("onsets.csv", "deaths.csv").mortality[0, 0] == 0.005
+    Path("deaths.csv").write_text("age,rate\n0,0.005\n1-84,0.0004\n")
+    with pytest.raises(InputError, match="look exchanged"):
+        read_rates("deaths.csv", "onsets.csv")
+
+
+@pytest.mark.parametrize(("mean", "sd", "cause"), [(0, 1, "standardized"), (0.7, 0.5, "centred")])
+def test_scores_on_another_scale_than_the_reference_are_refused(mean, sd, cause):
+    Path("rates.csv").write_text("age,rate\n40-59,0.001\n")
+    scores = np.random.default_rng(0).normal(mean, sd, 300)
+    np.savetxt("people.csv", scores, header="lp", comments="")
+    options = {"incidence": "rates.csv", "mortality": None, "log_rr": "lp", "reference_sd": 0.5}
+    with pytest.raises(InputError, match=cause):
+        pgsgate.absolute_risk("people.csv", age=45, years=10, **options)
+    stated = pgsgate.absolute_risk("people.csv", age=45, years=10, reference_mean=0, **options)
+    assert stated.people == 300
+
+
 def test_open_bands_and_storage():
     rates = read("age,rate\n<1,0.001\n1-84,0.002\n85+,0.01\n")
     assert rates.span(0) == (0, 100)
@@ -62,6 +103,12 @@ def test_each_sex_gets_its_own_rates():
         ("age,rate\n40-45,0.001\n45-50,0.002\n", {}, "Age 45 overlaps line 2"),
         ("age,rate\n40,0.001\n40,0.002\n", {}, "overlaps"),
         ("age,rate\n0-4,0\n05-Sep,0.001\n", {}, "made a date"),
+        ("Per 100,000\nage,rate\n40,0.04\n", {}, "look like fractions"),
+        ("Per million\nage,rate\n40,12\n", {"incidence_per": 100_000}, "cannot be per 100,000"),
+        ("age;rate per 100000\n40;140\n41;1.040\n", {}, "line 3.*thousands or decimals"),
+        ("age,rate per 1000,rate per 100000\n40,1,100\n", {}, "could be"),
+        ("age,rate\n40,0.001\n41,0,002\n", {}, "line 3.*3 cells"),
+        ("age,rate\n40,0.001\n41,^\n42,0.002\n", {}, "gap"),
         ("age,rate\n40,-0.001\n", {}, "negative"),
         ("age,rate\n40,\n", {}, "holds no rate"),
         ("age,rate\n40,0\n", {}, "Every rate is 0"),

@@ -234,15 +234,22 @@ def _log_rr(people: Table, column: str, spread: Spread, *, trusted: bool) -> np.
         far, "This is too far from the reference for a log relative risk.", remedy, column
     )
     sd = spread.variance**0.5
-    if not trusted and len(offset) >= _ENOUGH_TO_CENTRE and abs(offset.mean()) > 2 * sd > 0:
-        raise people.error(
-            f"Its mean is {abs(offset.mean()) / sd:.1f} SDs from the reference's: the values are "
-            "not centred, or are not logarithms.",
-            f"{remedy} If these people really are that unusual, state --reference-mean and "
-            "--reference-sd.",
-            column,
+    if trusted or len(offset) < _ENOUGH_TO_CENTRE or not sd:
+        return score
+    shift, width = abs(offset.mean()) / sd, offset.std()
+    # People chosen for a high score lie off centre too, but in a narrow band.
+    if shift > (1 if width > 0.8 * sd else 2):
+        problem = (
+            f"Its mean is {shift:.1f} SDs from the reference's: the values are not centred, or "
+            "are not logarithms."
         )
-    return score
+    elif abs(width - 1) < 0.1 and sd < 0.7:
+        problem = f"Its SD is {width:.2f} and the reference's is {sd:.2f}: it looks standardized."
+        remedy = "Multiply it by the log hazard ratio per SD."
+    else:
+        return score
+    remedy += " If these people really are that unusual, state --reference-mean and --reference-sd."
+    raise people.error(problem, remedy, column)
 
 
 def _with_columns(whole: Table, added: dict[str, np.ndarray]) -> pd.DataFrame:
