@@ -55,6 +55,8 @@ def _prospective(found: Prospective) -> None:
     )
     say(f"* On the age scale, adjusted for {', '.join(found.covariates) or 'nothing else'}.")
     whole = found.overall
+    if whole.comparison:
+        say(f"Harrell's C minus the other score's: {_interval(whole.comparison.difference, '.3f')}")
     bands = [*filter(None, [whole.level]), *whole.quintiles, *whole.extremes]
     ranked = "risk" if whole.level and whole.level.expected is not None else "score"
     headings = [f"Percentiles of {ranked}", "People", "Onsets", "Expected"]

@@ -3,7 +3,7 @@
 In evidence, counts here are rounded to 5, and each share and risk agrees with the rounded counts.
 """
 
-from pgsgate.core.performance import ChiSquare, Count, Estimate
+from pgsgate.core.performance import ChiSquare, Comparison, Count, Estimate
 from pgsgate.core.recalibration import Sex
 from pgsgate.core.record import Record
 
@@ -29,6 +29,7 @@ class Followed(Record):
     calibration_factor: Estimate | None = None  # log hazard ratio per unit of predicted one
     harrell_c: Estimate | None = None  # among people of the same age
     harrell_c_since_entry: Estimate | None = None
+    comparison: Comparison | None = None  # of `harrell_c`, with another score's
     level: RiskBand | None = None  # everyone
     quintiles: tuple[RiskBand, ...] = ()  # fewer than five where some were pooled
     extremes: tuple[RiskBand, ...] = ()  # the bottom and top 1%, 5% and 10%

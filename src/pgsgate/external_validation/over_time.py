@@ -54,6 +54,7 @@ def over_time(
             scored.score,
             years=scored.years,
             risk=risk,
+            other=incumbent.score if incumbent else None,
             slope=scored.slope,
             covariates=people.covariates,
             pcs=people.pcs,

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.performance import ChiSquare, Evaluation, Performance
+from pgsgate.core.performance import ChiSquare, Comparison, Evaluation, Performance
 from pgsgate.core.prospective import Followed, Interaction, Prospective
 from pgsgate.external_validation.cohort_time import Times
 from pgsgate.external_validation.evaluation import run_jobs, strata_rows
+from pgsgate.external_validation.follow_up import WEIGHT
 from pgsgate.external_validation.risk_bands import FEWEST_ONSETS, RiskBands
 from pgsgate.external_validation.small_counts import TOO_FEW, classes
-from pgsgate.stats.concordance import harrell_c
+from pgsgate.stats.concordance import concordance, harrell_c
 from pgsgate.stats.cox import Cox
 from pgsgate.stats.intervals import exponentiated
 from pgsgate.stats.regression import FitError, independent_columns, linear
@@ -23,6 +24,10 @@ from pgsgate.stats.survival import DEATH, ONSET, risk_sets
 from pgsgate.stats.usefulness import rounded
 
 _NO_DEATHS = "No death is recorded: any that were censored make the observed risks too high."
+_UNWEIGHTED = (
+    "The AUROC and odds ratios of incident cases ignore the sampling weights. Harrell's C and the "
+    "hazard ratios use them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +38,13 @@ class _Group:
     risk: np.ndarray | None
     covariates: np.ndarray  # a row for each
     weighted: bool
+    other: np.ndarray | None  # a score to compare with
 
     def take(self, rows: np.ndarray) -> "_Group":
         risk = None if self.risk is None else self.risk[rows]
         arrays = self.score[rows], self.slope[rows], risk, self.covariates.take(rows, axis=1)
-        return _Group(self.times.take(rows), *arrays, self.weighted)
+        other = None if self.other is None else self.other[rows]
+        return _Group(self.times.take(rows), *arrays, self.weighted, other)
 
     @property
     def onset(self) -> np.ndarray:
@@ -61,6 +68,7 @@ def evaluate_follow_up(
     *,
     years: float,
     risk: np.ndarray | None = None,
+    other: np.ndarray | None = None,
     slope: float | np.ndarray = 1.0,
     covariates: Sequence[str] = (),
     pcs: Sequence[str] = (),
@@ -78,7 +86,8 @@ def evaluate_follow_up(
     names = [name for name in dict.fromkeys([*covariates, *pcs]) if name != "age"]
     columns = people[names].to_numpy(float).T.copy()
     weighted = bool(np.ptp(times.weights))
-    whole = _Group(times, score, np.broadcast_to(slope, len(score)), risk, columns, weighted)
+    slopes = np.broadcast_to(slope, len(score))
+    whole = _Group(times, score, slopes, risk, columns, weighted, other)
     order = np.argsort(times.exit)  # so that each pass through time reads memory in order
     whole = whole.take(order)
     if unknown := [name for name in interactions if name not in (*names, "age")]:
@@ -90,9 +99,12 @@ def evaluate_follow_up(
         try:
             axes = whole.covariates[[names.index(pc) for pc in pcs]].T
             residuals = whole.score - linear(whole.score, axes).predict(axes)
+            rival = whole.other
+            if rival is not None and np.ptp(rival):
+                rival = rival - linear(rival, axes).predict(axes)
         except FitError as error:
             return Followed(problems=(str(error),))
-        return _followed(replace(whole, score=residuals), years, private)
+        return _followed(replace(whole, score=residuals, other=rival), years, private)
 
     def stratum(name: str, label: str, rows: np.ndarray) -> Followed:
         group = whole.take(rows)
@@ -111,6 +123,7 @@ def evaluate_follow_up(
     jobs += [partial(stratum, name, *pair) for name in strata for pair in strata[name].items()]
     jobs += [partial(_interaction, whole, *factor) for factor in factors.items()]
     found = iter(run_jobs(jobs, len(score), threads))
+    notes = {_NO_DEATHS: not (times.event == DEATH).any(), _UNWEIGHTED: WEIGHT in people}
     return Prospective(
         years=years,
         median_follow_up=times.median_follow_up,
@@ -120,7 +133,7 @@ def evaluate_follow_up(
         pc_adjusted=next(found) if pcs else None,
         strata={name: {label: next(found) for label in groups} for name, groups in strata.items()},
         interactions=tuple(test for test in found if test.test),
-        notes=() if (times.event == DEATH).any() else (_NO_DEATHS,),
+        notes=tuple(note for note, applies in notes.items() if applies),
     )
 
 
@@ -155,10 +168,15 @@ def _followed(group: _Group, years: float, private: bool) -> Followed:
         figures["calibration_factor"] = fit.estimate(0, 1 / group.slope.mean())
     except FitError as error:
         problems.append(f"No hazard ratio: {error}")
+    own, comparison = concordance(by_age, onset, score, times.weights), None
+    rival = None if group.other is None else concordance(by_age, onset, group.other, times.weights)
+    if own and rival:
+        comparison = Comparison(other=rival.estimate(), difference=own.minus(rival))
     return Followed(
         n=rounded(n) if private else n,
         cases=rounded(cases) if private else cases,
-        harrell_c=harrell_c(by_age, onset, score, times.weights),
+        harrell_c=own.estimate() if own else None,
+        comparison=comparison,
         harrell_c_since_entry=harrell_c(since_entry, onset, score, times.weights),
         level=level,
         quintiles=bands.quintiles(),

@@ -12,6 +12,8 @@ from pgsgate.gate.policy import QuintilesPolicy, RatioPolicy
 
 def calibration_slope(group: Group) -> Estimate | None:
     figures = group.performance
+    if group.followed:
+        return usable(figures.calibration.slope if figures.calibration else None)
     if group.binary:
         return usable(figures.reset.calibration.slope if figures.reset else None)
     return usable(figures.quantitative.slope if figures.quantitative else None)

@@ -11,6 +11,7 @@ from pgsgate.gate.discrimination import headline
 from pgsgate.gate.groups import Group, gated_groups
 from pgsgate.gate.intervals import widened
 from pgsgate.gate.policy import Policy
+from pgsgate.gate.prospective import as_followed
 
 # An estimate must be this sure before a cause is named on the strength of it.
 _SURE = 0.002
@@ -33,7 +34,7 @@ def likely_causes(
             "have changed places, they are palindromic SNPs on the other strand, or the frequency "
             "column is not the effect allele's."
         )
-    groups = gated_groups(evidence, spec, policy)
+    groups = [as_followed(group, evidence) for group in gated_groups(evidence, spec, policy)]
     overall = evidence.evaluation.overall
     if overall.cases == 0:
         yield "There are no cases. Check the outcome's column, its coding or its definition."
@@ -65,6 +66,8 @@ def _from_outcomes(evidence: Evidence, groups: list[Group], unmet: list[CheckRes
         return "The score all but determines the outcome. Was one made from the other?"
     if "discrimination" in in_main and sure.low <= chance:
         pooled = evidence.evaluation.overall.auroc
+        if evidence.prospective:
+            pooled = evidence.prospective.overall.harrell_c
         if pooled and widened(pooled, _SURE).low > max(figure.value, chance):
             return "The score separates cases only between ancestry groups: it tracks ancestry."
         return (

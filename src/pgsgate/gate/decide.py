@@ -16,7 +16,12 @@ from pgsgate.gate.incumbent import check_incumbent
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.parts import check_parts
 from pgsgate.gate.policy import Policy
-from pgsgate.gate.prospective import check_ceiling, followed_checks, why_level_is_untested
+from pgsgate.gate.prospective import (
+    as_followed,
+    check_ceiling,
+    followed_checks,
+    why_level_is_untested,
+)
 from pgsgate.gate.soundness import (
     check_ancestry,
     check_artifact,
@@ -133,16 +138,15 @@ def _judge(
         *check_ceiling(spec),
     ]
     for group in groups:
-        found = _group_checks(group, evidence, spec, policy)
-        if _rarer_class(group) >= _FEWEST_TO_FAIL:
-            followed = followed_checks(group, evidence, spec, policy)
-            found = (followed.get(check.check, check) for check in list(found))
+        followed = followed_checks(group, evidence, spec, policy)
+        found = (followed.get(c.check, c) for c in _group_checks(group, evidence, spec, policy))
         checks += [check.model_copy(update={"group": group.name}) for check in found]
     checks += _unlabelled_failure(evidence, spec, policy)
     checks += _ruled_out(groups, evidence, spec)
+    compared = [as_followed(group, evidence) for group in groups]
     checks += [
         check_parts(evidence.parts, groups[0] if groups else None, policy.parts),
-        check_incumbent(evidence, groups, production_digest, policy),
+        check_incumbent(evidence, compared, production_digest, policy),
     ]
     checks = [
         check.model_copy(
@@ -171,14 +175,15 @@ def _group_checks(
         # Its own check, so that waiving Size alone cannot validate the group.
         yield outcome("discrimination", "inconclusive", "Too few people to judge.")
         return
-    yield check_discrimination(group, policy.discrimination)
+    ranked = as_followed(group, evidence)
+    yield check_discrimination(ranked, policy.discrimination)
     present = tuple(all_groups(evidence))
     for claim in spec.claims:
         has_group = claim.population is not None and named(claim.population, present)
         if named(group.name, (claim.population or "",)) or (
             group.largest and not has_group and _stands_in(claim.population, spec, present)
         ):
-            yield check_claim(group, claim, policy.claim)
+            yield check_claim(ranked, claim, policy.claim)
     if spec.use == "risk":
         yield check_slope(group, policy.calibration_slope)
         yield check_quintiles(group, policy.quintiles)
@@ -191,7 +196,7 @@ def _unlabelled_failure(evidence: Evidence, spec: ModelSpec, policy: Policy) -> 
     group = unlabelled_group(evidence, spec, policy)
     if group is None or _rarer_class(group) < _FEWEST_TO_FAIL:
         return []
-    check = check_discrimination(group, policy.discrimination)
+    check = check_discrimination(as_followed(group, evidence), policy.discrimination)
     return [check.model_copy(update={"group": group.name})] if check.status == "fail" else []
 
 

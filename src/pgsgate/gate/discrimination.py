@@ -36,17 +36,15 @@ def not_computed(check: str, what: str, group: Group, threshold: str) -> CheckRe
     return outcome(check, "inconclusive", f"No {what} could be computed. {why}", threshold)
 
 
-def check_discrimination(
-    group: Group, policy: DiscriminationPolicy, labels: tuple[str, str] = ("AUROC", "OR")
-) -> CheckResult:
+def check_discrimination(group: Group, policy: DiscriminationPolicy) -> CheckResult:
     if not group.binary:
         return _check_correlation(group, policy.r_lower_limit)
     name = "discrimination"
     threshold = f"≥ {policy.auroc:g}, lower limit ≥ {policy.auroc_lower_limit:g}"
     auroc = usable(group.performance.auroc)
     if auroc is None:
-        return not_computed(name, labels[0], group, threshold)
-    found = f"{labels[0]} {shown(auroc)}"
+        return not_computed(name, group.measure, group, threshold)
+    found = f"{group.measure} {shown(auroc)}"
     strict = widened(auroc, group.false_alarm)
     if strict.high < policy.auroc:
         return outcome(name, "fail", f"{found} is below {policy.auroc:g}.", threshold, auroc)
@@ -55,13 +53,14 @@ def check_discrimination(
     elif auroc.low < policy.auroc_lower_limit:
         advice = group.settled_by(auroc.value - auroc.low, auroc.value - policy.auroc_lower_limit)
     else:
-        advice = _doubt_from_covariates(group, policy, labels[1])
+        advice = _doubt_from_covariates(group, policy)
     if advice:
         return outcome(name, "inconclusive", f"{found}. {advice}", threshold, auroc)
     return outcome(name, "pass", f"{found}.", threshold, auroc)
 
 
-def _doubt_from_covariates(group: Group, policy: DiscriminationPolicy, ratio: str) -> str:
+def _doubt_from_covariates(group: Group, policy: DiscriminationPolicy) -> str:
+    ratio = "HR" if group.followed else "OR"
     raw, adjusted = group.performance.or_per_sd, usable(group.performance.or_per_sd_adjusted)
     if raw is None or adjusted is None or adjusted.low <= 0:
         return " ".join((f"No adjusted {ratio} could be computed.", *group.performance.problems))
@@ -106,8 +105,8 @@ def check_claim(group: Group, claim: Claim, policy: ClaimPolicy) -> CheckResult:
         return outcome("claim", "inconclusive", message, threshold)
     measured = headline(group)
     if measured is None:
-        return not_computed("claim", label, group, threshold)
-    found = f"{label} {shown(measured)} against a claim of {claim.value:.3f}."
+        return not_computed("claim", group.measure, group, threshold)
+    found = f"{group.measure} {shown(measured)} against a claim of {claim.value:.3f}."
     strict = widened(measured, group.false_alarm)
     if measured.value >= floor:
         return outcome("claim", "pass", found, threshold, measured)

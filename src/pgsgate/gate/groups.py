@@ -20,6 +20,12 @@ class Group:
     largest: bool
     # The error rate at which it can fail. The largest group is the main test, at 5%.
     false_alarm: float
+    followed: bool = False  # `performance` holds Harrell's C and hazard ratios
+
+    @property
+    def measure(self) -> str:
+        """What claims and comparisons are about."""
+        return "Harrell's C" if self.followed else "AUROC" if self.binary else "r"
 
     def settled_by(self, reach: float, gap: float) -> str:
         if self.binary:

@@ -40,7 +40,7 @@ def check_incumbent(
         return outcome(_NAME, "inconclusive", message, threshold)
 
     pooled = _stratified([(difference, se**-2) for _, difference, se in compared])
-    found = f"{'AUROC' if groups[0].binary else 'r'} minus production's is {shown(pooled)}."
+    found = f"{groups[0].measure} minus production's is {shown(pooled)}."
     if pooled.value < -limits.worse_by and pooled.high < 0:
         return outcome(_NAME, "fail", found, threshold, pooled)
     for group, difference, _ in compared:

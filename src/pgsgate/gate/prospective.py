@@ -4,36 +4,47 @@ from dataclasses import replace
 
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.model import ModelSpec
-from pgsgate.core.performance import Estimate, Performance, Quintile
+from pgsgate.core.performance import Calibration, Estimate, Performance, Quintile
 from pgsgate.core.prospective import Followed, Prospective
 from pgsgate.core.verdict import CheckResult
 from pgsgate.gate.calibration import check_near_one, judge_quintiles
-from pgsgate.gate.discrimination import check_discrimination
 from pgsgate.gate.groups import Group
 from pgsgate.gate.intervals import outcome, usable
 from pgsgate.gate.policy import Policy
 from pgsgate.stats.ceiling import auroc_ceiling
 
 
-def followed_checks(
-    group: Group, evidence: Evidence, spec: ModelSpec, policy: Policy
-) -> dict[str, CheckResult]:
-    """By name, each check that follow-up answers better than a count of incident cases does."""
+def as_followed(group: Group, evidence: Evidence) -> Group:
+    """With Harrell's C for its AUROC, if there is follow-up.
+
+    The AUROC of incident cases rewards tracking age or time followed, and has no sampling weights.
+    """
     if evidence.prospective is None:
-        return {}
+        return group
     found = _followed(group, evidence.prospective, evidence.cohort.ancestry)
-    level = usable(found.level.observed_over_expected if found.level else None)
     figures = Performance(
         n=group.performance.n,
         cases=group.performance.cases,
         auroc=found.harrell_c,
         or_per_sd=found.hazard_ratio,
         or_per_sd_adjusted=found.hazard_ratio_adjusted,
+        comparison=found.comparison,
+        calibration=Calibration(slope=found.calibration_factor),
         problems=found.problems,
     )
-    group, factor = replace(group, performance=figures), usable(found.calibration_factor)
+    return replace(group, performance=figures, followed=True)
+
+
+def followed_checks(
+    group: Group, evidence: Evidence, spec: ModelSpec, policy: Policy
+) -> dict[str, CheckResult]:
+    """By name, the calibration checks that follow-up answers better than a count of cases does."""
+    if evidence.prospective is None:
+        return {}
+    found = _followed(group, evidence.prospective, evidence.cohort.ancestry)
+    level = usable(found.level.observed_over_expected if found.level else None)
+    group, factor = as_followed(group, evidence), usable(found.calibration_factor)
     checks = [
-        check_discrimination(group, policy.discrimination, ("Harrell's C", "HR")),
         check_near_one(
             "calibration-slope",
             "calibration factor",
@@ -59,6 +70,9 @@ def followed_checks(
         checks.append(judge_quintiles(quintiles, group, policy.quintiles))
         label, limits = f"{evidence.prospective.years:g}-year O/E", policy.observed_expected
         checks.append(check_near_one("observed-expected", label, level, group, limits, ratio=True))
+    elif evidence.prospective.weighted:
+        message = "In a weighted sample, only risks from rates can be compared by quintile."
+        checks.append(outcome("quintiles", "not assessable", message))
     return {check.check: check for check in checks}
 
 

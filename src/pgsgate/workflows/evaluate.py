@@ -168,6 +168,7 @@ def evaluate(
             read.score,
             years=over[1],
             risk=read.risk,
+            other=read.other,
             slope=slope,
             covariates=read.covariates,
             pcs=columns.pcs,
