@@ -40,6 +40,8 @@ def test_a_table_means_the_same_however_it_is_written(text, options):
         "Sex,Age,Incidence rate (per 100k person-years)\nPersons,Aged 40 to 43,7\n"
         "Females,Aged 40 to 41,100\nFemales,Aged 42 to 43,1200\n",
         "age,rate per million males,rate per million females\n40-41,1,1000\n42-43,2,12000\n",
+        "Per 100,000\nage,incidence,rate\n40-41,31,100\n42-43,250,1200\n",
+        "age,rate per 100000 women per year\n40-41,100\n42-43,1200\n",
         "Rates per 10-year band\nage,rate\n40-41,0.001\n42-43,0.012\n",
     ],
 )

@@ -22,11 +22,12 @@ _UNIT = re.compile(
     r"(?!\^|[\s-]*y(?:ea)?r|(?<=\w)[^\W_])"
 )
 _MULTIPLES = {"": 1, "k": 1000, "thousand": 1000, "million": 1_000_000}
-_FILLER = re.compile(r"\b(persons?|years?|population|people|crude|age specific)\b")
+_FILLER = re.compile(r"\b(persons?|(per )?years?|population|people|crude|age specific)\b")
 _RATE = re.compile(
     r"(?=(?:.*?(?P<sex>(?:fe)?male))?)(?=(?:.*(?P<kind>incidence|mortality|death|mx))?)"
     r"(?=(?:.*(?P<rate>rate))?)(?:((fe)?males?|incidence|mortality|death|mx|rates?) ?)+"
 )
+_SEX_WORDS = {"women": "female", "men": "male"}
 _KINDS = {"incidence": ("incidence",), "mortality": ("mortality", "death", "mx")}
 _BAND = re.compile(
     r"(\d+)(?:\s*(?:-|–|—|to)\s*(\d+)|\s*(\+|(?:and|&|or) (?:over|older)))?|(?:<|under)\s*(\d+)"
@@ -62,15 +63,16 @@ def read_rate_table(path: StrPath, kind: str, per: float | None) -> np.ndarray:
 
 def _heading(name: str) -> re.Match[str] | None:
     words = re.sub(r"[\s_(),-]+", " ", _UNIT.sub(" ", name.lower()))
-    return _RATE.fullmatch(" ".join(_FILLER.sub("", words).split()))
+    kept = _FILLER.sub("", words).split()
+    return _RATE.fullmatch(" ".join(_SEX_WORDS.get(word, word) for word in kept))
 
 
 def _rate_columns(source: TextFile, kind: str) -> dict[str | None, str]:
-    """By sex, or None for one column. The most explicit heading counts."""
+    """By sex, or None for one column. Beside a `rate`, a bare `incidence` may be a count."""
     ranked: dict[str | None, list[tuple[tuple[bool, bool], str]]] = {}
     for name in source.names:
         if (found := _heading(name)) and found["kind"] in (None, *_KINDS[kind]):
-            rank = bool(found["kind"]), bool(found["rate"] or _UNIT.search(name))
+            rank = bool(found["rate"] or _UNIT.search(name)), bool(found["kind"])
             ranked.setdefault(found["sex"], []).append((rank, name))
     if len(ranked) == 3 and all(any(max(names)[0]) for names in ranked.values()):
         del ranked[None]  # Beside a rate for each sex, it is that of both together.
