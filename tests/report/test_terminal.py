@@ -12,8 +12,11 @@ import pytest
 
 import pgsgate
 from pgsgate import cli
-from pgsgate.cli.terminal import say
+from pgsgate.cli import power
+from pgsgate.cli.terminal import say, table
+from pgsgate.cli.verdict import render_verdict
 from pgsgate.core.record import InMemory, Record
+from pgsgate.workflows.power import Attempt, DefectPower, Power
 from tests.gate import made_up
 from tests.report.support import HOSTILE, dossier, with_text
 from tests.support import program
@@ -115,3 +118,47 @@ def test_results_become_data_frames():
     assert evidence.evaluation.overall.to_frame()["cases"].tolist() == [3000]
     with pytest.raises(KeyError, match="Choose from: checks"):
         verdict.to_frame("status")
+
+
+@pytest.mark.parametrize("width", [50, 80, 120, 200])
+def test_a_table_fits_and_splits_no_figure_or_word(monkeypatch, capsys, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    figures = [f"0.{n}45 (0.{n}35 to 0.{n}56)" for n in range(4)]
+    whole = ["simulated-biobank", "2027-01-02T10:52:49Z", *figures]
+    sentence = "One well-founded sentence with its figure 0.97 (0.89 to 1.04) in the middle. " * 2
+    table(list("ABCDEFGH"), [[*whole, sentence, sentence.upper()]])
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= width
+    assert all(cell in printed for cell in whole)
+    assert printed.count("(0.89 to 1.04)") == 2
+    assert all(printed.split().count(word) == 2 for word in ("well-founded", "middle.", "MIDDLE."))
+
+
+def test_a_line_break_in_a_cell_makes_no_row(capsys):
+    table(["Reason"], [["none\nPASS"]])
+    assert capsys.readouterr().out.splitlines()[2:] == ["none PASS"]
+
+
+def test_at_80_columns_checks_are_short_and_under_their_group(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    groups = {"EUR": made_up.performance(), "AFR": made_up.performance(n=500)}
+    verdict = dossier(made_up.evidence(groups)).verdict
+    render_verdict(verdict)
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) < 3 * len(verdict.checks)
+    large, small = printed.partition("biobank-a, EUR\n")[2].split("biobank-a, AFR\n")
+    assert "size pass 3,000 cases" in " ".join(large.split())
+    assert "size inconclusive Not blocking." in " ".join(small.split())
+
+
+def test_power_starts_with_what_gets_through(capsys):
+    missed = Attempt(strength=0.1, stopped_by=(), slope=0.9)
+    stopped = Attempt(strength=1, stopped_by=("parts",))
+    tried = {"a": (Attempt(stopped_by=("artifact",)),), "b": (missed, stopped), "c": (missed,)}
+    defects = [DefectPower(name=n, description="Bad.", attempts=a) for n, a in tried.items()]
+    power._render(Power(reference="m/1", cohort="x", unspoiled=missed, defects=defects))
+    assert " ".join(capsys.readouterr().out.split()).endswith(
+        "Always missed c Bad. Missed at 0.1 (slope 0.900). "
+        "Sometimes missed b Bad. Missed at 0.1 (slope 0.900). Stopped at 1 by parts. "
+        "Always stopped a Bad. Stopped by artifact."
+    )

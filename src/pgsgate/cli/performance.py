@@ -146,7 +146,7 @@ def _more(figures: Performance, other: str) -> Iterator[tuple[str, str]]:
 def _quintiles(quintiles: Sequence[Quintile], title: str, form: str) -> None:
     rows = [
         {
-            "Quintile": f"{row.group} to {row.through}" if row.through else str(row.group),
+            "Fifth": f"{row.group} to {row.through}" if row.through else str(row.group),
             "People": _count(row.n),
             "Cases": _count(row.cases),
             "Predicted": number(row.predicted, form),

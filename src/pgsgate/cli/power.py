@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +10,8 @@ from pgsgate.cli.terminal import say, table
 
 if TYPE_CHECKING:
     from pgsgate.workflows.power import Attempt, DefectPower, Power
+
+_SECTIONS = {"Always missed": {False}, "Sometimes missed": {False, True}, "Always stopped": {True}}
 
 
 @frame.command("power", example="pgsgate power breast-cancer/1 --cohort biobank.toml")
@@ -38,29 +41,31 @@ def _render(result: Power) -> None:
     caught = sum(bool(defect.attempts[-1].stopped_by) for defect in tried)
     say(f"At full strength, {result.cohort} stops {caught} of {len(tried)} defects.")
     say(f"Unspoiled, {result.reference} has {_figures(result.unspoiled)}.\n")
-    table(
-        ["Defect", "Stopped at", "By", "Missed at", "Worst that passes", "Meaning"],
-        map(_row, tried),
-    )
+    table(["Defect", "What happens"], _rows(tried))
     if skipped := [defect.name for defect in result.defects if not defect.attempts]:
         say(f"\nCannot happen here: {', '.join(skipped)}")
 
 
-def _row(defect: DefectPower) -> list[str]:
-    stopped = [attempt for attempt in defect.attempts if attempt.stopped_by]
-    missed = [attempt for attempt in defect.attempts if not attempt.stopped_by]
-    return [
-        defect.name,
-        _strengths(stopped),
-        ", ".join(stopped[0].stopped_by) if stopped else "",
-        _strengths(missed),
-        _figures(missed[-1]) if missed else "",
-        defect.description,
-    ]
+def _rows(defects: list[DefectPower]) -> Iterator[Sequence[str]]:
+    """What gets through comes first."""
+    for title, stops in _SECTIONS.items():
+        if found := [d for d in defects if {bool(a.stopped_by) for a in d.attempts} == stops]:
+            yield title
+            yield from ([f"  {defect.name}", " ".join(_story(defect))] for defect in found)
 
 
-def _strengths(attempts: list[Attempt]) -> str:
-    return ", ".join("yes" if a.strength is None else f"{a.strength:g}" for a in attempts)
+def _story(defect: DefectPower) -> Iterator[str]:
+    yield defect.description
+    if missed := [attempt for attempt in defect.attempts if not attempt.stopped_by]:
+        figures = _figures(missed[-1])
+        yield f"Missed{_at(missed)}" + f" ({figures})" * bool(figures) + "."
+    if stopped := [attempt for attempt in defect.attempts if attempt.stopped_by]:
+        yield f"Stopped{_at(stopped)} by {', '.join(stopped[0].stopped_by)}."
+
+
+def _at(attempts: list[Attempt]) -> str:
+    strengths = ", ".join(f"{a.strength:g}" for a in attempts if a.strength is not None)
+    return strengths and f" at {strengths}"
 
 
 def _figures(attempt: Attempt) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -24,26 +25,31 @@ def say(text: str = "", *, status: str | None = None) -> None:
     """One line on stdout, coloured by `status` on a terminal."""
     from rich.text import Text
 
-    _print(Text(printable(text), style=_STYLES.get(status or "", "")), soft_wrap=True)
+    _print(Text(printable(text), style=_STYLES.get(status or "", "")))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
-    from rich.table import Table
+    """A row that is one string is a title for the rows that follow."""
     from rich.text import Text
 
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for heading in headings:
-        grid.add_column(Text(printable(heading)), overflow="fold")
-    for row in rows:
-        cells = ("" if cell is None else printable(str(cell)) for cell in row)
-        grid.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in cells))
-    _print(grid)
+    from pgsgate.cli.layout import lay_out
+
+    cells = [_cell(row) if isinstance(row, str) else [*map(_cell, row)] for row in rows]
+    # A log or a pipe has no width, and 80 columns would wrap most sentences.
+    sized = sys.stdout.isatty() or "COLUMNS" in os.environ
+    width = shutil.get_terminal_size().columns if sized else 160
+    lines = []
+    for pieces in lay_out([*map(_cell, headings)], cells, width):
+        lines.append(Text.assemble(*((piece, _STYLES.get(piece, "")) for piece in pieces)))
+        lines[-1].rstrip()
+    _print(Text("\n").join(lines))
 
 
-def _print(content: object, *, soft_wrap: bool = False) -> None:
+def _cell(value: object) -> str:
+    return "" if value is None else re.sub(r"[\n\t]", " ", printable(str(value)))
+
+
+def _print(content: object) -> None:
     from rich.console import Console
 
-    # A log or a pipe has no width, and 80 columns would fold most cells.
-    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 160
-    Console(width=width).print(content, soft_wrap=soft_wrap)
+    Console().print(content, soft_wrap=True)

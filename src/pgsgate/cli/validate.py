@@ -8,7 +8,7 @@ from pgsgate.cli import frame
 from pgsgate.cli.performance import render_evaluation, render_flow, render_meta
 from pgsgate.cli.prospective import render_over_time
 from pgsgate.cli.terminal import say
-from pgsgate.cli.verdict import render_verdict
+from pgsgate.cli.verdict import render_status, render_verdict
 from pgsgate.report.wording import share_of
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def validate(version: str, brief: bool, **options: Any) -> None:
             say(f"Note: {note}")
         if not brief:
             _render_figures(result)
+            say()
+            render_status(result.verdict, result.reference)  # the first line has scrolled away
         if result.report:
             say(f"\nThe reviewer's page: {result.report}")
 
