@@ -1,5 +1,6 @@
 """Steps of a release, and of a forgery, for tests to build on."""
 
+import gc
 import json
 import os
 import traceback
@@ -18,8 +19,11 @@ from pgsgate.simulate.world import make_world
 from pgsgate.workflows.project import open_registry
 from tests.gate import made_up
 
-everywhere = pytest.mark.parametrize("kind", ["embedded", "server-sqlite", "server-postgres"])
-also_on_a_server = pytest.mark.parametrize("kind", ["embedded", "server-sqlite"])
+# Under xdist, the tests that share a server go to one worker, which alone starts it.
+SQLITE = pytest.param("server-sqlite", marks=pytest.mark.xdist_group("server-sqlite"))
+POSTGRES = pytest.param("server-postgres", marks=pytest.mark.xdist_group("server-postgres"))
+everywhere = pytest.mark.parametrize("kind", ["embedded", SQLITE, POSTGRES])
+also_on_a_server = pytest.mark.parametrize("kind", ["embedded", SQLITE])
 
 
 @cache
@@ -105,6 +109,7 @@ class Child:
         self._answer, writing = os.pipe()
         self.pid = os.fork()
         if self.pid == 0:
+            gc.disable()  # a collection would copy every page that it shares with its parent
             try:
                 os.write(writing, json.dumps(function(*arguments)).encode())
             except BaseException:

@@ -1,5 +1,6 @@
 """Real places for a registry: a SQLite file, and MLflow servers on loopback."""
 
+import gc
 import os
 import pwd
 import shutil
@@ -13,10 +14,12 @@ import traceback
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import sqlalchemy
 
+from pgsgate.registry.embedded import _empty_database
 from pgsgate.registry.mlflow_import import importing_mlflow
 from tests.support import require
 
@@ -45,10 +48,13 @@ class Place:
         mlflow.tracking._tracking_service.utils._artifact_repos_cache.clear()
         return mlflow.MlflowClient(uri, uri)
 
+    @cached_property
+    def _engine(self):
+        return sqlalchemy.create_engine(self.database, poolclass=sqlalchemy.NullPool)
+
     @contextmanager
     def _transaction(self):
-        engine = sqlalchemy.create_engine(self.database, poolclass=sqlalchemy.NullPool)
-        with engine.begin() as connection:
+        with self._engine.begin() as connection:
             yield connection
 
     def sql(self, statement, **values):
@@ -97,6 +103,7 @@ def running(command, arguments, folder, url, output=os.devnull, **variables):
     """A command that serves `url`. It runs in a fork, which is spared the import of MLflow."""
     if (pid := os.fork()) == 0:
         try:
+            gc.freeze()  # or collections would copy every page that it shares with its parent
             os.chdir(folder)
             for name in [name for name in os.environ if name.startswith(("PGSGATE", "PYTEST"))]:
                 del os.environ[name]
@@ -134,6 +141,8 @@ def mlflow_server(folder, database, *options):
 
     port, artifacts = free_port(), folder / "artifacts"
     url = f"http://127.0.0.1:{port}"
+    if database.startswith("sqlite"):  # spares it the migrations
+        Path(sqlalchemy.make_url(database).database).write_bytes(_empty_database())
     arguments = ["server", "--host", "127.0.0.1", "--port", port, "--workers", 1, *options]
     arguments += ["--backend-store-uri", database, "--artifacts-destination", artifacts]
     with running(cli, arguments, folder, url) as pid:

@@ -156,6 +156,11 @@ def test_an_exported_folder_registers_with_the_same_digest_unless_it_is_altered(
     assert run("register", "folder", "--name", "copy").exit_code == 1
 
 
+def test_a_text_files_name_gets_weights_and_not_a_bundle(place, run):
+    assert run("export", "m/1", "-o", "weights.txt.gz").exit_code == 0
+    assert run("check", "weights.txt.gz").exit_code == 0
+
+
 def test_weights_are_exported_as_text_and_never_over_the_projects_files(place, run):
     weights = model(2).weights["all"].rows["weight"].tolist()
     run("export", "m/2", "--format", "catalog", "-o", "m.txt.gz")

@@ -20,9 +20,11 @@ from pgsgate.registry import audit
 from pgsgate.registry.embedded import DatabaseStore
 from pgsgate.registry.trust import Project
 from pgsgate.registry.versions import Registry
+from pgsgate.report import page
 from pgsgate.simulate.cohort import draw_cohort
+from pgsgate.workflows import validate
 from pgsgate.workflows.project import open_registry
-from tests.registry.acts import Child, everywhere, world
+from tests.registry.acts import POSTGRES, SQLITE, Child, everywhere, world
 
 
 def before_each_write(act, *, early):
@@ -69,9 +71,25 @@ def cohort(tmp_path_factory):
     return draw_cohort(world(), 600, prevalence=0.3).write(tmp_path_factory.mktemp("cohort"), "b")
 
 
+@cache
+def once(function):
+    results = []
+
+    def first_result(*arguments, **options):
+        if not results:
+            results.append(function(*arguments, **options))
+        return results[0]
+
+    return first_result
+
+
 @pytest.fixture
-def commands(weights_file, cohort):
+def commands(weights_file, cohort, monkeypatch):
     """Each command, the exit codes with which it has done its work, and what shows that it has."""
+    # Scoring, statistics and drawing write nothing, so one result serves every attempt.
+    for slow in (validate.score_models, validate.gather_evidence):
+        monkeypatch.setattr(validate, slow.__name__, once(slow))
+    monkeypatch.setattr(page, "render_page", once(page.render_page))
 
     def registered(name):
         return lambda: pgsgate.list_models(name).models[0].versions >= 1
@@ -83,7 +101,7 @@ def commands(weights_file, cohort):
     return {
         "register": (["register", weights_file, "--name", "new"], {0}, registered("new")),
         "validate": (
-            ["validate", "m/2", "--cohort", cohort],
+            ["validate", "m/2", "--cohort", cohort, "--json"],
             {0, 1},
             lambda: open_registry().evidence("m/2")[-1].cohort.name == "b",
         ),
@@ -164,9 +182,10 @@ def test_a_disk_that_fills_part_of_the_way_gives_a_message(interrupt_each_write,
     assert len(said) >= 3
     for code, message in said:
         assert code in (2, 3) and ("space" in message or "disk" in message), message
+        assert "autoflush" not in message
 
 
-@pytest.mark.parametrize("kind", ["server-sqlite", "server-postgres"])
+@pytest.mark.parametrize("kind", [SQLITE, POSTGRES])
 def test_a_full_disk_on_the_server(place, run, commands):
     worker = int(Path(f"/proc/{place.pid}/task/{place.pid}/children").read_text().split()[0])
     for command, done, has_worked in reversed(commands.values()):

@@ -13,6 +13,8 @@ from pgsgate.registry.store import entry_key
 from pgsgate.registry.versions import about
 from pgsgate.workflows.project import open_registry
 from tests.registry.acts import (
+    POSTGRES,
+    SQLITE,
     Child,
     add_evidence,
     forge,
@@ -35,13 +37,13 @@ from tests.registry.places import (
 TOKEN = "a-long-enough-secret"
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module", params=[SQLITE, POSTGRES])
 def server(request, prepared, keys, tmp_path_factory):
     """Its own project folder has the team's reviewers, as a checkout would."""
     folder, port = tmp_path_factory.mktemp("guarded"), free_port()
     url, variables = f"http://127.0.0.1:{port}", {"PGSGATE_SERVER_TOKEN": TOKEN}
     database = f"sqlite:///{folder}/.pgsgate/mlflow.db"
-    if request.param == "postgres":
+    if request.param == "server-postgres":
         database = variables["PGSGATE_DATABASE"] = prepared.create_database("guarded")
     lines = (f"{n} {Path(f'{getattr(keys, n)}.pub').read_text()}" for n in ("reviewer", "second"))
     (folder / "allowed_signers").write_text("".join(lines))

@@ -11,14 +11,15 @@ from pgsgate.workflows.project import open_registry
 from tests.registry.acts import Child, add_evidence, everywhere, model, working_in
 
 
-@pytest.fixture
-def race(run, kind, tmp_path, weights_file):
-    # Here, once, what each fork would otherwise import for itself.
-    scratch = tmp_path / "warm-up"
-    scratch.mkdir()
-    with working_in(scratch, None):
+@pytest.fixture(scope="session")
+def warmed_up(run, tmp_path_factory, weights_file):
+    """Here, once, what each fork would otherwise import for itself."""
+    with working_in(tmp_path_factory.mktemp("warm-up"), None):
         run("register", weights_file, "--name", "m")
 
+
+@pytest.fixture
+def race(run, kind, tmp_path, warmed_up):
     def start(commands):
         waiting, signal = os.pipe()
 

@@ -110,6 +110,31 @@ def test_a_failure_counts_until_it_is_withdrawn_by_a_current_reviewer(refused, r
     refused("m/2", "discrimination (fail")
 
 
+def test_registering_a_model_again_does_not_shed_its_failure(refused, keys):
+    add_evidence("m/2", "biobank-b", auroc=(0.5, 0.005))
+    open_registry().add_version("m", model(2))
+    add_evidence("m/3", "biobank-c")
+    refused("m/3", "discrimination (fail, biobank-b")
+    assert [s.evidence.cohort.name for s in pgsgate.show("m/3").evidence] == [
+        "biobank-b",
+        "biobank-c",
+    ]
+    pgsgate.withdraw("m/3", evidence="biobank-b", key=keys.second, reason="IDs were shuffled")
+    assert pgsgate.approve("m/3", key=keys.reviewer).obstacles == ()
+    open_registry().add_version("m", model(2))
+    refused("m/4", "There is no evidence")
+
+
+def test_registering_a_model_again_does_not_shed_its_rejection(refused, keys):
+    pgsgate.reject("m/2", key=keys.second, reason="The wrong trait")
+    open_registry().add_version("m", model(2))
+    add_evidence("m/3")
+    pgsgate.approve("m/3", key=keys.reviewer)
+    refused("m/3", "second has rejected it as m/2: The wrong trait")
+    pgsgate.approve("m/3", key=keys.second)
+    assert pgsgate.promote("m/3").version == 3
+
+
 def test_a_waiver_covers_one_check_and_the_evidence_that_was_seen(refused, run, keys):
     add_evidence("m/2", "biobank-b", slope=(0.6, 0.03))
     waive = ["waive", "m/2", "--key", keys.second, "--reason", "An older cohort", "--check"]

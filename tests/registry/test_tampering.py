@@ -59,6 +59,25 @@ def test_a_deleted_alias_is_found(place, found):
     found("points at no version", "show m@production")
 
 
+@also_on_a_server
+def test_production_under_another_name_or_spelling_is_found(place, found):
+    client = place.client
+    client.copy_model_version("models:/m/2", "copy")
+    client.create_registered_model("not-a-score")
+    run = client.create_run("0").info
+    client.create_model_version("not-a-score", run.artifact_uri, run.run_id)
+    for name in ("copy", "not-a-score"):
+        client.set_registered_model_alias(name, "production", "1")
+    found("copy/1 has been given MLflow's alias production")
+    client.set_registered_model_alias("m", "Production", "2")
+    restored = pgsgate.verify(restore=True).restored
+    assert "m/2 has been given MLflow's alias Production" in " ".join(restored)
+    assert open_registry().store.every_alias() == {
+        ("m", "production"): 1,
+        ("not-a-score", "production"): 1,
+    }
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @also_on_a_server
 def test_the_production_stage_is_found_and_can_be_cleared(place, found):

@@ -19,6 +19,7 @@ from pgsgate.risk.dosages import variant_names
 from pgsgate.workflows.project import judge, open_registry
 from tests.registry.acts import add_evidence, also_on_a_server, evidence_for, last, model
 from tests.registry.places import files_in, free_port, mlflow
+from tests.support import program
 
 
 def test_register_stores_what_its_options_say(place, run, weights_file, keys):
@@ -39,6 +40,12 @@ def test_row_order_and_line_ends_do_not_change_a_versions_digest(place, weights_
     Path("resaved.txt").write_bytes("\r\n".join(lines[:head] + lines[: head - 1 : -1]).encode())
     first, second = (pgsgate.register(file, name="new") for file in (weights_file, "resaved.txt"))
     assert (second.version, second.digest, second.same_as) == (2, first.digest, (1,))
+
+
+def test_a_version_can_stand_for_the_weights_to_register(place, run):
+    assert run("register", "m@production", "--name", "new").stdout == "new/1\n"
+    rows = open_registry().load("new/1").model.weights["all"].rows
+    assert rows.equals(model(1).weights["all"].rows)
 
 
 def test_a_version_records_the_checks_that_were_waived(place, run, weights_file):
@@ -79,10 +86,13 @@ def test_components_and_further_tables_come_back_as_they_went_in(place):
 def test_every_load_checks_the_synthetic_people(place, monkeypatch):
     from pgsgate.risk import sentinels
 
+    monkeypatch.setattr("pgsgate.registry.versions._SOUND", set())  # as in a new process
     score = sentinels.score_counts
     monkeypatch.setattr(sentinels, "score_counts", lambda t, c, m: score(t, 2 - c, m))
     with pytest.raises(pgsgate.RegistryError, match="synthetic people"):
         open_registry().load("m/1")
+    with pytest.raises(pgsgate.RegistryError, match="synthetic people"):
+        pgsgate.promote("m/2")
 
 
 @also_on_a_server
@@ -151,6 +161,22 @@ def test_a_moved_or_copied_project_stands_alone(place, monkeypatch, name):
     original.with_name("link").symlink_to(copy)
     loaded = mlflow.pyfunc.load_model("models:/m@production").get_raw_model()
     assert loaded.weights["all"].rows.equals(model(2).weights["all"].rows)
+
+
+def test_git_takes_the_trust_files_and_a_clone_is_told_what_it_lacks(place, run, monkeypatch):
+    git = [program("git"), "-c", "user.name=author", "-c", "user.email=author@example.org"]
+    for command in ("init", "add -A", "commit -m Release", "clone . ../clone"):
+        subprocess.run([*git, *command.split()], check=True, capture_output=True)
+    monkeypatch.chdir("../clone")
+    assert {path.name for path in Path().iterdir()} == {".git", "allowed_signers", "pgsgate.lock"}
+    result = run("verify")
+    assert (result.exit_code, "git clone lacks" in result.output) == (3, True)
+
+
+def test_show_names_the_version_in_production(place, run):
+    open_registry().add_version("new", model())
+    for reference, said in {"m/1": "this version", "m/2": "m/1", "new/1": "none"}.items():
+        assert f"Production   {said}\n" in run("show", reference).stdout
 
 
 def test_the_project_is_found_from_below_or_by_name(place, monkeypatch, tmp_path):

@@ -96,9 +96,9 @@ def _render_list(listing: Listing, everything: bool) -> None:
 def render_version(report: VersionReport) -> None:
     spec, decisions = report.spec, report.decisions
     render_verdict(report.verdict, report.reference)
-    state = f"version {report.production} is" if report.production else "no version is"
+    other = f"{report.name}/{report.production}" if report.production else "none"
     facts = {
-        "Production": "this version" if report.in_production else f"not this version; {state}",
+        "Production": "this version" if report.in_production else other,
         "Model": ", ".join(filter(None, [report.summary, spec.build, f"for {spec.use}"])),
         "Trait": spec.trait,
         "Populations": ", ".join(spec.populations),

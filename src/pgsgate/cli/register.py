@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @frame.command("register", example="pgsgate register PGS000004.txt.gz --name breast-cancer")
-@click.argument("weights", type=frame.PATH)
+@click.argument("weights")
 @click.option("--name", required=True, help="The model. Each registration is its next version.")
 @frame.build_option
 @click.option(
@@ -41,7 +40,7 @@ if TYPE_CHECKING:
 @columns_option
 @click.option("--key", type=frame.PATH, help="Sign it with this SSH key, as its author.")
 @frame.registry_option
-def register(weights: Path, **options: Any) -> None:
+def register(weights: str, **options: Any) -> None:
     """Check a weight file or an exported model, and store it as a new version."""
     from pgsgate.workflows.register import register
 

@@ -23,9 +23,8 @@ if TYPE_CHECKING:
 @click.option(
     "--format",
     type=click.Choice(["bundle", "catalog", "plink2", "model"], case_sensitive=False),
-    default="bundle",
-    show_default=True,
-    help="A bundle for an enclave, a PGS Catalog or plink2 weight file, or an MLflow model folder.",
+    help="A bundle for an enclave, a PGS Catalog or plink2 weight file, or an MLflow model folder. "
+    "By default, catalog for a .txt or .tsv file, else bundle.",
 )
 @click.option("--component", help="Whose weights, if the model has a set for each ancestry.")
 @click.option("-o", "--output", type=frame.PATH, required=True)

@@ -10,6 +10,7 @@ from pgsgate.registry import signing
 from pgsgate.registry.ledger import RESTORE_ALIAS, RESTORE_BACKUP
 from pgsgate.registry.log import BadEntry, Entry, Log
 from pgsgate.registry.release import settle_alias
+from pgsgate.registry.store import ALIAS, Store
 from pgsgate.registry.trust import LOCK
 from pgsgate.registry.versions import Registry
 
@@ -72,9 +73,16 @@ def _differences(registry: Registry, log: Log, aliases: dict[str, str]) -> Itera
     for name, problem in aliases.items():
         number = log.models[name].production
         yield _Difference(problem, repair=partial(store.set_alias, name, number))
+    for (name, alias), number in store.every_alias().items():
+        if alias.casefold() != ALIAS or not _is_ours(store, log, name, number):
+            continue
+        # The log is read again, as a new model may have been released since.
+        if alias != ALIAS or (name not in log.models and name not in registry.read(name).models):
+            problem = f"{name}/{number} has been given MLflow's alias {alias}, outside the gate."
+            yield _Difference(problem, repair=partial(store.delete_alias, name, alias))
     for (name, number), stage in store.stages().items():
         # MLflow would load it as models:/NAME/Production.
-        if name in log.models and stage == "Production":
+        if stage == "Production" and _is_ours(store, log, name, number):
             problem = f"{name}/{number} has been given MLflow's Production stage."
             yield _Difference(problem, repair=partial(store.clear_stage, name, number))
     if (run := store.log_run()) and (found := store.run(run)) and found.deleted:
@@ -90,6 +98,16 @@ def _differences(registry: Registry, log: Log, aliases: dict[str, str]) -> Itera
             )
 
 
+def _is_ours(store: Store, log: Log, name: str, number: int) -> bool:
+    """Also MLflow's copy of a version under another name. A server may hold others' models too."""
+    if name in log.models:
+        return True
+    if not (run := store.log_run()) or not (found := store.run(run)):
+        return False
+    experiment = found.artifact_uri.partition(run)[0]
+    return (store.source(name, number) or "").startswith(experiment)
+
+
 def _check_entry(registry: Registry, log: Log, entry: Entry) -> None:
     if entry.signature and not signing.is_genuine(entry, entry.signature):
         raise RegistryError(f"The signature of {entry} was not made for it.", remedy=RESTORE_BACKUP)
@@ -98,7 +116,7 @@ def _check_entry(registry: Registry, log: Log, entry: Entry) -> None:
             registry.files(entry)
         return
     in_production = log.models[entry.name or ""].production == entry.version
-    (registry.read_model if in_production else registry.model_files)(entry)
+    (registry.check_model if in_production else registry.model_files)(entry)
     present = registry.store.list_files(f"{registry.run_of(entry).folder}/model")
     if added := sorted(name for name in present if f"model/{name}" not in (entry.files or {})):
         raise RegistryError(

@@ -14,7 +14,7 @@ from typing import Any
 from pgsgate.core.errors import InputError
 from pgsgate.core.files import whole_file
 from pgsgate.registry.mlflow_import import quiet_mlflow
-from pgsgate.registry.store import ALIAS, LOG_EXPERIMENT, LOG_TAG, Store, StoredRun
+from pgsgate.registry.store import LOG_EXPERIMENT, LOG_TAG, Store, StoredRun
 from pgsgate.registry.trust import exclusive
 
 # MLflow would store absolute paths, which break when the folder is moved or copied.
@@ -154,6 +154,6 @@ class EmbeddedStore(DatabaseStore):
     def alias(self, name: str) -> int | None:
         return self.aliases().get(name)
 
-    def aliases(self) -> dict[str, int]:
-        query = "SELECT name, version FROM registered_model_aliases WHERE alias = ?"
-        return dict(self._rows(query, ALIAS))
+    def every_alias(self) -> dict[tuple[str, str], int]:
+        rows = self._rows("SELECT name, alias, version FROM registered_model_aliases")
+        return {(name, alias): number for name, alias, number in rows}

@@ -113,13 +113,13 @@ class Guard:
             if experiment.name != RUNS_EXPERIMENT:
                 raise Refused(f"Its run is not in the experiment {RUNS_EXPERIMENT}.")
         if entry.action == "register":
-            registry.read_model(entry)
+            registry.check_model(entry)
         elif entry.run:
             registry.files(entry)
         if entry.action == "evidence":
             require_suppressed(registry.read_evidence(entry))
         if entry.action in RELEASES:
-            registry.read_model(log.version(entry).registered)
+            registry.check_model(log.version(entry).registered)
         if entry.action == "aliased" and registry.store.alias(entry.name or "") != entry.version:
             raise Refused("The alias has not been moved.")
 

@@ -19,7 +19,7 @@ from pgsgate.registry.log import FIRST_HEAD, Act, BadEntry, Entry, Log, next_hea
 from pgsgate.registry.model_files import MANIFEST, Manifest, read_manifest
 from pgsgate.registry.review import Review
 from pgsgate.registry.store import Store, StoredRun
-from pgsgate.registry.trust import LOCK, Lock, Project
+from pgsgate.registry.trust import LOCK, STORE, Lock, Project
 
 EVIDENCE_FILE = "evidence.json"
 RESTORE_BACKUP = "Restore the registry from a backup. `pgsgate verify` lists all that differs."
@@ -66,8 +66,9 @@ class Ledger:
         if lock and (1 not in stored or next_head(FIRST_HEAD, stored[1]) != lock.registry):
             raise RegistryError(
                 f"The registry at {self.store.address} does not hold the log that {LOCK} records.",
-                remedy="Name this project's registry with --registry, or restore it from a "
-                "backup. Another registry needs a project folder of its own.",
+                remedy="Name this project's server with --registry or PGSGATE_REGISTRY. If it has "
+                f"none, bring its {STORE} folder, which a git clone lacks, or restore a backup. "
+                "Another registry needs a project folder of its own.",
             )
         length = max([lock.entries if lock else 0, *stored])
         if dropped := next((n for n in range(1, length + 1) if n not in stored), None):
@@ -149,17 +150,16 @@ class Ledger:
 
     def review(self, log: Log, name: str, number: int) -> Review:
         model = log.models[name]
-        version = model.versions[number]
-        return Review(
-            model=model,
-            number=number,
-            spec=self.manifest(version.registered).spec,
-            recorded={
-                e.evidence_digest or "": self.read_evidence(e) for e in version.of("evidence")
-            },
-            policy=self.project.policy(name),
-            reviewers=self.project.reviewers(),
-        )
+        spec = self.manifest(model.versions[number].registered).spec
+        policy, reviewers = self.project.policy(name), self.project.reviewers()
+
+        def alone(number: int) -> Review:
+            entries = model.versions[number].of("evidence")
+            recorded = {entry.evidence_digest or "": self.read_evidence(entry) for entry in entries}
+            return Review(model, number, spec, recorded, policy, reviewers)
+
+        copies = [alone(other) for other in model.same_as(number) if model.versions[other].later]
+        return alone(number).with_copies(copies)
 
     # Writing
 

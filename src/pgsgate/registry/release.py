@@ -11,8 +11,9 @@ from pgsgate.registry.versions import Registry, about, digests
 
 def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review, int | None]:
     """The review that let it through, and the version that was in production before."""
-    log, registered = registry.find(reference)
-    version = registry.load_entry(log, registered)
+    _, registered = registry.find(reference)
+    registry.check_model(registered)
+    name, number, version = registered.name or "", registered.version or 0, registered.reference
     decided: list[tuple[Review, int | None]] = []
 
     @cache  # a lost race for the log needs no second run
@@ -21,7 +22,7 @@ def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review
         return registry.store.create_run(f"promote {version}", user=user, files=files)[0]
 
     def make(log: Log) -> Entry | None:
-        review = registry.review(log, version.name, version.number)
+        review = registry.review(log, name, number)
         decided.append((review, review.model.production))
         if review.in_production:
             return None
@@ -44,7 +45,7 @@ def promote(registry: Registry, reference: str | ModelReference) -> tuple[Review
         return registry.entry(log, act, run=run, files=digests(files), summary=summary)
 
     registry.append(make)
-    settle_alias(registry, version.name)
+    settle_alias(registry, name)
     return decided[-1]
 
 
@@ -63,7 +64,7 @@ def rollback(registry: Registry, name: str, reason: str | None) -> tuple[int, in
             remedy="Validate, approve and promote another version.",
         )
     registered = model.versions[target].registered
-    registry.load_entry(log, registered)
+    registry.check_model(registered)
 
     def make(log: Log) -> Entry:
         if log.models[name].released != model.released:

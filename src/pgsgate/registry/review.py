@@ -1,7 +1,7 @@
 """Where a version stands: which decisions still count, and what keeps it from production."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pgsgate.core.decisions import Author, Decision, Decisions
@@ -31,6 +31,22 @@ class Review:
     recorded: Mapping[str, Evidence]  # by digest, oldest first, withdrawn or not
     policy: Policy
     reviewers: Reviewers
+    copies: Sequence["Review"] = ()  # other versions with this content
+
+    def with_copies(self, copies: Sequence["Review"]) -> "Review":
+        """Registering a model again sheds neither its failures nor its rejections."""
+        withdrawn = {digest for copy in copies for digest in copy.withdrawn}
+        failures = {
+            digest: found
+            for copy in copies
+            for digest, found in copy.recorded.items()
+            if digest not in withdrawn and self._fails(found)
+        }
+        return replace(self, recorded={**failures, **self.recorded}, copies=copies)
+
+    def _fails(self, evidence: Evidence) -> bool:
+        rival = evidence.incumbent_digest
+        return decide([evidence], self.spec, self.policy, production_digest=rival).status == "fail"
 
     @property
     def version(self) -> VersionLog:
@@ -86,9 +102,7 @@ class Review:
         if entry.action == "withdraw":
             return None
         if entry.action == "reject":
-            later = (e for e in self.version.of("approve") if e.number > entry.number)
-            changed = any(self._person(approval) == self._person(entry) for approval in later)
-            return "its reviewer has since approved" if changed else None
+            return "its reviewer has since approved" if self._taken_back(entry) else None
         if self.is_author(signing.signer(entry.signature or "")):
             return "it is the author's own"
         if entry.action == "approve" and self._since(entry, "reject"):
@@ -100,6 +114,13 @@ class Review:
         if entry.evidence_digest != self.subject(entry.action):
             return "the evidence or its waivers have changed"
         return None
+
+    def _taken_back(self, rejection: Entry) -> bool:
+        return any(
+            approval.number > rejection.number and self._person(approval) == self._person(rejection)
+            for review in (self, *self.copies)
+            for approval in review.version.of("approve")
+        )
 
     def _since(self, entry: Entry, action: str) -> bool:
         return any(later.number > entry.number for later in self.version.of(action))
@@ -154,8 +175,13 @@ class Review:
         return found or [f"The verdict is {self.verdict.status}."]
 
     def rejection_obstacles(self) -> list[str]:
-        standing = (found for found in self.decisions.rejections if not found.lapsed)
-        return [f"{found.reviewer} has rejected it: {found.reason}" for found in standing]
+        return [
+            f"{review._signed_by[entry.number]} has rejected it"
+            f"{'' if review is self else f' as {entry.reference}'}: {entry.reason}"
+            for review in (self, *self.copies)
+            for entry in review._standing("reject")
+            if not self._taken_back(entry)
+        ]
 
     def obstacles(self) -> list[str]:
         """Every reason why it may not be promoted now."""

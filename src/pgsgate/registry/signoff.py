@@ -33,10 +33,11 @@ def sign_off(
         raise InputError(
             f"A reason of 1 to {LONGEST_REASON} characters is needed.", remedy="Give --reason."
         )
+    signing.check_key(key)
     log, registered = registry.find(reference)
     name, number = registered.name or "", registered.version or 0
     if action in ("approve", "waive"):
-        registry.load_entry(log, registered)
+        registry.check_model(registered)
     review = registry.review(log, name, number)
     signed = _rests_on(review, action, check, evidence)
     act = about(registered, action, reason=reason, **signed)

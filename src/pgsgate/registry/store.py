@@ -101,7 +101,9 @@ class Store(ABC):
             ) from None
 
     def _explain(self, error: Exception) -> str:
-        return str(error).partition("\n")[0][:400].rstrip(". ")
+        # SQLAlchemy may put a line of advice for programmers before the cause.
+        text = re.sub(r"^\(raised as a result of .*\n", "", str(error))
+        return text.partition("\n")[0][:400].rstrip(". ")
 
     @contextmanager
     def _mlflow(self) -> Iterator[tuple[Any, Any]]:
@@ -151,9 +153,12 @@ class Store(ABC):
         return int(found.aliases[ALIAS]) if found and ALIAS in found.aliases else None
 
     def aliases(self) -> dict[str, int]:
+        return {name: n for (name, alias), n in self.every_alias().items() if alias == ALIAS}
+
+    def every_alias(self) -> dict[tuple[str, str], int]:
         with self._mlflow() as (_, models):
             found = _every_page(models.search_registered_models)
-            return {m.name: int(m.aliases[ALIAS]) for m in found if ALIAS in m.aliases}
+            return {(m.name, alias): int(n) for m in found for alias, n in m.aliases.items()}
 
     def stages(self) -> dict[tuple[str, int], str]:
         """Of every version that MLflow has."""
@@ -260,6 +265,10 @@ class Store(ABC):
             # Two processes that create the same alias collide, and either's will do.
             if self.alias(name) != number:
                 raise
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        with self._mlflow() as (_, models):
+            models.delete_registered_model_alias(name, alias)
 
     def restore_run(self, run: str) -> None:
         with self._mlflow() as (runs, _):

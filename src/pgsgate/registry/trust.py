@@ -100,6 +100,10 @@ class Project:
     def exclusively(self) -> Iterator[None]:
         """One process at a time changes the project's files."""
         with exclusive(self.folder / STORE):
+            # In git, a stash or a checkout would take the registry back with its lock, unseen.
+            if not (ignore := self.folder / STORE / ".gitignore").exists():
+                with whole_file(ignore) as scratch:
+                    scratch.write_text("*\n", encoding="utf-8")
             yield
 
 

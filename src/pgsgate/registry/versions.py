@@ -21,6 +21,9 @@ from pgsgate.registry.model_files import Version, from_files, is_our_mlmodel, to
 from pgsgate.registry.privacy import require_suppressed
 from pgsgate.registry.review import Review
 
+# The models that this process has parsed and rescored. The same bytes would give the same again.
+_SOUND: set[str] = set()
+
 
 def about(registered: Entry, action: Action, **more: Any) -> Act:
     """An act on the version that an entry registered."""
@@ -111,7 +114,12 @@ class Registry(Ledger):
         if digest != registered.model_digest:
             raise BadEntry(registered.number, "records the files of another model")
         recheck(model)
+        _SOUND.add(_content(registered))
         return model
+
+    def check_model(self, registered: Entry) -> None:
+        """Raise where `read_model` would."""
+        (self.model_files if _content(registered) in _SOUND else self.read_model)(registered)
 
     def model_files(self, registered: Entry) -> dict[str, bytes]:
         """A version's files, which must also be what MLflow's own loader would get."""
@@ -211,6 +219,7 @@ class Registry(Ledger):
             return next((entry for entry in earlier if entry.evidence_digest == digest), None)
 
         if entry := recorded(log):
+            self.append(lambda _: None)  # an earlier attempt may have ended before the lock moved
             return entry
         run, _ = self.store.create_run(
             f"validate {version} on {cohort[:100]}",
@@ -240,6 +249,10 @@ class Registry(Ledger):
                 metrics=metrics,
                 tags={"mlflow.parentRunId": parent},
             )
+
+
+def _content(registered: Entry) -> str:
+    return canonical([registered.model_digest, registered.files])
 
 
 def _alias_problem(name: str, alias: int | None, production: int | None) -> str:

@@ -112,7 +112,7 @@ def describe(review: Review) -> VersionReport:
         StoredEvidence(
             digest=digest,
             withdrawn=digest in review.withdrawn,
-            signed_by=signer(signature) if (signature := keys[digest]) else None,
+            signed_by=signer(signature) if (signature := keys.get(digest)) else None,
             evidence=found,
         )
         for digest, found in review.recorded.items()

@@ -1,5 +1,6 @@
 """Take a version out of the registry, and bring evidence back in."""
 
+import re
 import secrets
 import shutil
 from collections.abc import Mapping
@@ -47,7 +48,7 @@ def export(
     version: str,
     output: StrPath,
     *,
-    format: Format = "bundle",
+    format: Format | None = None,
     component: str | None = None,
     registry: str | None = None,
 ) -> Exported:
@@ -56,7 +57,11 @@ def export(
     "bundle": one file for `validate` in an enclave, with the model in production and the policy.
     "model": a folder that `register` and `mlflow.pyfunc.load_model` read.
     "catalog", "plink2": the weights alone, of `component` if the model has several.
+
+    The default is "catalog" for a .txt or .tsv file, compressed or not, and otherwise "bundle".
     """
+    is_text = re.search(r"\.(txt|tsv)(\.gz|\.zst)?$", str(output), re.IGNORECASE)
+    format = format or ("catalog" if is_text else "bundle")
     if format not in get_args(Format):
         raise InputError(f"Unknown format {format!r}.", remedy=f"Use one of {get_args(Format)}.")
     opened, path = open_registry(registry), Path(output)
