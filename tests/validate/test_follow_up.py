@@ -242,6 +242,8 @@ def test_moving_a_model_changes_only_its_rates(study, run):
     here, there = registry.load("m/2"), registry.load("m/3")
     assert here.model.spec == there.model.spec
     assert here.digest != there.digest
+    settings = "over 10 years from each person's age; with relative; screening from 5%"
+    assert settings in run("show", "m/3").stdout
     rates = ["--incidence", study.rates["incidence"], "--mortality", study.rates["mortality"]]
     assert "Registered m/4" in run("calibrate", "m/3", *rates).stdout
     assert registry.load("m/4").digest == here.digest

@@ -10,6 +10,7 @@ from pgsgate.cli.terminal import say, table
 from pgsgate.cli.verdict import render_verdict
 
 if TYPE_CHECKING:
+    from pgsgate.core.hazard import Hazard
     from pgsgate.workflows.browse import History, Listing, VersionReport
 
 _NEWEST = 30
@@ -93,6 +94,17 @@ def _render_list(listing: Listing, everything: bool) -> None:
             say(f"{hidden:,} older versions are not shown. Add --all.")
 
 
+def _rate_settings(hazard: Hazard) -> str:
+    start = "each person's age" if hazard.age is None else f"age {hazard.age:g}"
+    parts = [
+        f"over {hazard.years:g} years from {start}",
+        hazard.population and f"rates of {hazard.population}",
+        hazard.effects and f"with {', '.join(sorted(hazard.effects))}",
+        hazard.threshold and f"screening from {100 * hazard.threshold:g}%",
+    ]
+    return "; ".join(str(part) for part in parts if part)
+
+
 def render_version(report: VersionReport) -> None:
     spec, decisions = report.spec, report.decisions
     render_verdict(report.verdict, report.reference)
@@ -102,6 +114,7 @@ def render_version(report: VersionReport) -> None:
         "Model": ", ".join(filter(None, [report.summary, spec.build, f"for {spec.use}"])),
         "Trait": spec.trait,
         "Populations": ", ".join(spec.populations),
+        "Risks": _rate_settings(spec.hazard) if spec.hazard else "",
         "Claims": ", ".join(f"{claim.metric} {claim.value:g}" for claim in spec.claims),
         "Allowed": ", ".join(spec.waived),
         "Digest": report.digest,
