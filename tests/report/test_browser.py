@@ -68,6 +68,12 @@ def test_it_prints_on_a_few_sheets(project, visit):
     assert 2 <= len(re.findall(rb"/Type /Page\b", printed)) <= 6
 
 
+def test_every_printed_sheet_names_the_verdict_and_the_model(project, visit):
+    tab = visit(project.folder / "fail.html", DESKTOP)
+    footer = tab.evaluate("[...document.styleSheets[0].cssRules].at(-1).cssText")
+    assert f'@bottom-left {{ content: "FAIL, model {tab.inner_text("header code")}"' in footer
+
+
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
 def test_a_users_text_adds_no_element_and_does_not_widen_the_page(visit, width):
     tags = "[...document.querySelectorAll('*')].map(e => e.tagName + e.getAttributeNames())"

@@ -10,12 +10,14 @@ from numpy.testing import assert_allclose
 
 import pgsgate
 from pgsgate.core import prospective
+from pgsgate.core.decisions import Author, Decision, Decisions
 from pgsgate.core.evidence import Changes, Evidence
 from pgsgate.core.flow import FlowStep
 from pgsgate.core.model import ModelSpec
-from pgsgate.core.performance import Performance
+from pgsgate.core.performance import Band, Calibration, Comparison, Performance, Quintile
 from pgsgate.gate.policy import Policy
 from pgsgate.report import charts, forests, over_time, standing, tables
+from pgsgate.report.dossier import Study
 from pgsgate.report.drawing import Axis, Chart, Series, svg
 from pgsgate.report.page import render_page
 from pgsgate.simulate.cohort import draw_cohort
@@ -242,3 +244,76 @@ def test_a_report_replaces_an_earlier_one_but_not_the_registrys(own_project):
     with pytest.raises(pgsgate.InputError, match=r"End it in \.html"):
         pgsgate.validate("untested/1", cohort="small/cohort.toml", report="pgsgate.toml")
     assert not pgsgate.show("untested/1").evidence
+
+
+def test_the_reasons_for_waivers_and_rejections_that_count_are_beside_a_failure_too():
+    def signed(action, reason, **more):
+        who = {"entry": 1, "time": "2027-01-01T00:00:00Z", "reviewer": "reviewer", "key": "k"}
+        return Decision(action=action, reason=reason, **who, **more)
+
+    decisions = Decisions(
+        author=Author(name="author"),
+        approvals_needed=1,
+        waivers=(signed("waive", "Older cases", check="claim"),),
+        rejections=(signed("reject", "Old", lapsed="approved since"), signed("reject", "Wrong")),
+    )
+    failed = made_up.evidence({"EUR": made_up.performance(auroc=(0.5, 0.005))})
+    assert list(standing.cautions(dossier(failed, decisions=decisions))) == [
+        "reviewer waived claim: “Older cases”",
+        "reviewer rejected it: “Wrong”",
+    ]
+
+
+def test_with_follow_up_the_gain_over_production_is_the_one_that_the_gate_judges():
+    in_c = made_up.estimate(-0.04, 0.01)
+    followed = prospective.Followed(comparison=Comparison(difference=in_c))
+    found = made_up.evidence({"EUR": made_up.performance(difference=(0.02, 0.01))})
+    over_years = prospective.Prospective.model_construct(strata={"ancestry": {"EUR": followed}})
+    study = Study("c", found.model_copy(update={"prospective": over_years}), {"EUR": None}, (), ())
+    (gain,) = forests.gain(study)
+    assert gain.title.startswith("Harrell's C minus")
+    assert [row.estimate for row in gain.rows] == [in_c]
+
+
+def test_nobody_is_sent_to_approve_what_the_gate_blocks(project, run):
+    assert run("report", "untested/1", "-o", "a.html").stderr == "Next: open a.html in a browser\n"
+
+
+def test_a_group_whose_bands_were_merged_is_not_drawn_as_chance_or_as_calibrated():
+    halves = (Band(upper=50, n=1000, cases=40), Band(upper=100, n=1000, cases=110))
+    small = made_up.performance(n=9000, percentiles=(Band(upper=100, n=62, cases=8),))
+    groups = {"EUR": made_up.performance(percentiles=halves), "AFR": small}
+    (study,) = dossier(made_up.evidence(groups)).studies
+    roc = next(charts.separation_charts(study))
+    assert [series.label for series in roc.series[1:]] == ["EUR 0.650"]
+    assert "Some groups have no curve" in roc.caption
+    rows = [Quintile.model_construct(predicted=0.1, observed=made_up.estimate(0.1, 0.01))]
+    assert [len([*charts._quintiles("", "", rows * n, True)]) for n in (1, 2)] == [0, 1]
+
+
+def test_why_a_group_is_not_validated_names_each_cohort():
+    def evidence(cohort, n):
+        groups = {"EUR": made_up.performance(), "AFR": made_up.performance(n=n)}
+        return made_up.evidence(groups, cohort)
+
+    why = standing.not_validated(dossier(evidence("a", 500), evidence("b", 600)))["AFR"]
+    assert "size in a: " in why
+    assert "size in b: " in why
+
+
+def test_no_check_is_shown_beside_a_threshold_that_says_otherwise():
+    rounded = made_up.performance(n=900, cases=64, coarsened=True, problems=("An empty tail.",))
+    reset = rounded.reset.model_copy(update={"calibration": Calibration(quintiles=())})
+    rounded = rounded.model_copy(update={"reset": reset})
+    groups = {"EUR": made_up.performance(slope=(1.34, 0.2), difference=(-0.02, 0.002))}
+    found = made_up.evidence(
+        groups | {"SAS": rounded}, incumbent_digest="b", incumbent_variance_share=1.0
+    )
+    verdict = dossier(found, production="m/1", production_digest="b").verdict
+    checks = {(check.check, check.group): check for check in verdict.checks}
+    slope, incumbent = checks["calibration-slope", "EUR"], checks["incumbent", None]
+    assert (slope.status, incumbent.status) == ("pass", "fail")
+    assert slope.threshold == "0.8 to 1.25, or interval includes 1; interval inside 0.5 to 2"
+    assert incumbent.threshold == "lower limit > −0.03; not clearly worse by over 0.005"
+    assert checks["size", "SAS"].message.startswith("At least 64 cases")
+    assert checks["quintiles", "SAS"].message.startswith("Withheld")

@@ -47,8 +47,9 @@ def _render(result: Report) -> None:
 
 def _next_step(result: Report) -> str:
     path = shlex.quote(str(result.path))
+    sign = f", then pgsgate approve or reject {result.reference}" * result.verdict.passed
     return {
-        "page": f"open {path} in a browser, then pgsgate approve or reject {result.reference}",
+        "page": f"open {path} in a browser{sign}",
         "summary": f"gh pr comment --body-file {path}",
         "card": f"fill in each item that {path} marks TO SUPPLY",
         "catalog": "paste its rows into the Performance Metrics sheet of the Catalog's template",

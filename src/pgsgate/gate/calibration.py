@@ -40,7 +40,8 @@ def check_near_one(
     ratio: bool,
 ) -> CheckResult:
     (low, high), (lowest, highest) = policy.tolerated, policy.interval_within
-    threshold = f"{low:g} to {high:g}"
+    tolerated = f"{low:g} to {high:g}"
+    threshold = f"{tolerated}, or interval includes 1; interval inside {lowest:g} to {highest:g}"
     if estimate is None:
         return not_computed(check, label, group, threshold)
     value = estimate.value
@@ -48,7 +49,7 @@ def check_near_one(
     strict = widened(estimate, group.false_alarm, ratio=ratio)
     outside = not low <= value <= high
     if outside and not strict.low <= 1 <= strict.high:
-        return outcome(check, "fail", f"{found} is outside {threshold}.", threshold, estimate)
+        return outcome(check, "fail", f"{found} is outside {tolerated}.", threshold, estimate)
     # Off at 95% but not once the number of groups is allowed for: neither failed nor validated.
     doubtful = outside and not estimate.low <= 1 <= estimate.high
     if not doubtful and lowest <= estimate.low and estimate.high <= highest:

@@ -12,16 +12,17 @@ from pgsgate.gate.policy import ClaimPolicy, DiscriminationPolicy, SizePolicy
 
 def check_size(group: Group, policy: SizePolicy) -> CheckResult:
     n, cases = group.performance.n, group.performance.cases
+    bound = "At least " if group.performance.coarsened else ""
     if group.binary:
         threshold = f"{policy.cases:,} cases and {policy.controls:,} controls"
         if n is None or cases is None:
             message = f"Too few to show. It needs {threshold}."
             return outcome("size", "inconclusive", message, threshold)
-        found = f"{cases:,} cases and {n - cases:,} controls."
+        found = f"{bound}{cases:,} cases and {n - cases:,} controls."
         enough = cases >= policy.cases and n - cases >= policy.controls
     else:
         threshold = f"{policy.people:,} people"
-        found = "Too few to show." if n is None else f"{n:,} people."
+        found = "Too few to show." if n is None else f"{bound}{n:,} people."
         enough = n is not None and n >= policy.people
     if enough:
         return outcome("size", "pass", found, threshold)
@@ -29,7 +30,8 @@ def check_size(group: Group, policy: SizePolicy) -> CheckResult:
 
 
 def not_computed(check: str, what: str, group: Group, threshold: str) -> CheckResult:
-    if group.performance.coarsened and not group.performance.problems:
+    figures = group.performance
+    if figures.coarsened and (not figures.problems or (what == "quintile" and figures.reset)):
         message = "Withheld, as it would give away a small count. It needs more cases."
         return outcome(check, "inconclusive", message, threshold)
     why = " ".join(group.performance.problems) or "Check the outcomes and the scores."

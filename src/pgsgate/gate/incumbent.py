@@ -18,7 +18,7 @@ def check_incumbent(
     evidence: Evidence, groups: Sequence[Group], production_digest: str | None, policy: Policy
 ) -> CheckResult:
     limits = policy.incumbent
-    threshold = f"lower limit > −{limits.margin:g}"
+    threshold = f"lower limit > −{limits.margin:g}; not clearly worse by over {limits.worse_by:g}"
     if production_digest == evidence.model_digest:
         return outcome(_NAME, "not assessable", "This is the model in production.")
     if production_digest != evidence.incumbent_digest:

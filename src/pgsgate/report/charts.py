@@ -12,6 +12,7 @@ from pgsgate.stats.intervals import wilson
 
 _MOST_GROUPS = 6  # with a calibration chart each; the forest plots have them all
 _HISTOGRAM_SDS = 3
+_ROC_ERROR = 0.05  # between the area under a curve as drawn, and the AUROC
 
 
 def calibration_charts(study: Study) -> Iterator[Chart]:
@@ -31,7 +32,7 @@ def calibration_charts(study: Study) -> Iterator[Chart]:
 
 def _quintiles(title: str, caption: str, rows: Sequence[Quintile], risk: bool) -> Iterator[Chart]:
     points = [(q.predicted, q.observed) for q in rows if q.observed and q.predicted is not None]
-    if points:
+    if len(points) > 1:  # merged into one, they lie on the diagonal whatever the score
         yield observed_against_predicted(title, caption, points, risk=risk)
 
 
@@ -65,7 +66,8 @@ def separation_charts(study: Study) -> Iterator[Chart]:
 
 
 def _roc(study: Study) -> Iterator[Chart]:
-    curves = [(g, f, points) for g, f in study.groups.items() if (points := f.roc_points())]
+    curves = [(group, figures, figures.roc_points()) for group, figures in study.groups.items()]
+    curves = [curve for curve in curves if _is_faithful(*curve[1:])]
     lines = [
         Series(
             "line",
@@ -79,11 +81,18 @@ def _roc(study: Study) -> Iterator[Chart]:
     if lines:
         yield Chart(
             "ROC curve",
-            "With each group's AUROC. The diagonal is chance.",
+            "With each group's AUROC. The diagonal is chance."
+            + " Some groups have no curve." * (len(lines) < len(study.groups)),
             Axis("Controls above the cut-off", True, (0, 1)),
             Axis("Cases above the cut-off", True, (0, 1)),
             [Series("guide", (0, 1), (0, 1)), *lines],
         )
+
+
+def _is_faithful(figures: Performance, points: Sequence[tuple[float, float]]) -> bool:
+    """Merging a small group's bands can flatten its curve into the diagonal."""
+    area = sum(abs(x1 - x0) * (y0 + y1) / 2 for (x0, y0), (x1, y1) in pairwise(points))
+    return bool(figures.auroc and len(points) > 2 and abs(area - figures.auroc.value) < _ROC_ERROR)
 
 
 def _risk_by_percentile(group: str, figures: Performance, weighted: bool) -> Iterator[Chart]:

@@ -123,9 +123,10 @@ def by_cohort(dossier: Dossier) -> Iterator[Forest]:
 def gain(study: Study) -> Iterator[Forest]:
     rows = (
         Row("", group_name(study, group), (figures.comparison or Comparison()).difference)
-        for group, figures in study.groups.items()
+        for group, figures in (study.followed or study.groups).items()
     )
-    title = f"{'AUROC' if study.binary else 'r'} minus production's, in {study.title}"
+    measure = "Harrell's C" if study.followed else "AUROC" if study.binary else "r"
+    title = f"{measure} minus production's, in {study.title}"
     return forest(
         title, "In the same people. Left of the line, production is better.", rows, ".3f", 0
     )

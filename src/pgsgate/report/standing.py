@@ -66,6 +66,11 @@ def cautions(dossier: Dossier) -> Iterator[str]:
         yield "Made in an enclave from this cohort alone. The registry may hold other evidence."
     if dossier.waived:
         yield f"Not met, and waived by a reviewer: {', '.join(dossier.waived)}."
+    if decisions := dossier.decisions:
+        for signed in (*decisions.waivers, *decisions.rejections):
+            if not signed.lapsed:
+                act = f"waived {signed.check}" if signed.check else "rejected it"
+                yield f"{signed.reviewer} {act}: “{signed.reason}”"
     if spec.waived:
         yield f"Faults in the weight file that its author waived: {', '.join(spec.waived)}."
     if dossier.withdrawn:
@@ -126,7 +131,12 @@ def _why_not(dossier: Dossier, group: str) -> str:
     if group == UNLABELLED:
         return "People with no ancestry label may be of any ancestry."
     own = [check for check in dossier.verdict.checks if named(check.group or "", (group,))]
-    unmet = (f"{c.check}: {c.message}" for c in own if c.status in ("fail", "inconclusive"))
+    several = len({found.cohort.name for found in dossier.evidence}) > 1
+    unmet = (
+        f"{check.check}{f' in {check.cohort}' if several else ''}: {check.message}"
+        for check in own
+        if check.status in ("fail", "inconclusive")
+    )
     if reasons := " ".join(dict.fromkeys(unmet)):
         return reasons
     if own:
