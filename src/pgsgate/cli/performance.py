@@ -114,7 +114,7 @@ def _detail(figures: Performance, other: str) -> None:
     if figures.calibration:
         _quintiles(figures.calibration.quintiles, "Quintiles of the predicted risk", ".2%")
     if figures.quantitative:
-        _quintiles(figures.quantitative.quintiles, "Mean of the trait by quintile of score", "#.4g")
+        _quintiles(figures.quantitative.quintiles, "Quintiles of the score, trait means", "#.4g")
 
 
 def _more(figures: Performance, other: str) -> Iterator[tuple[str, str]]:
