@@ -162,3 +162,8 @@ def test_power_starts_with_what_gets_through(capsys):
         "Sometimes missed b Bad. Missed at 0.1 (slope 0.900). Stopped at 1 by parts. "
         "Always stopped a Bad. Stopped by artifact."
     )
+
+
+def test_a_failed_version_is_not_sent_to_be_validated_again(project, run):
+    assert run("show", "m/2").stderr.startswith("Next: pgsgate report m/2")
+    assert run("show", "few/1").stderr.startswith("Next: pgsgate validate few/1")

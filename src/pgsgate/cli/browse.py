@@ -44,6 +44,8 @@ def show(version: str, registry: str | None) -> None:
     report = show(version, registry=registry)
     if report.in_production:
         step = f"pgsgate history {report.name}"
+    elif report.verdict.status == "fail":  # no further evidence undoes a failure
+        step = f"pgsgate report {report.reference} -o review.html"
     elif not report.verdict.passed:
         step = f"pgsgate validate {report.reference} --cohort FILE"
     else:
