@@ -26,7 +26,7 @@ SIZES = [
     (50_000, 100_000, False),
 ]
 COHORT, BED, CHAIN = "cohort.toml", "genotypes.bed", "simulated.chain"
-RATES = "--incidence rates.csv --mortality rates.csv"
+RATES = "--incidence rates.csv --mortality deaths.csv"
 STEPS = {
     "check w.txt": lambda: pgsgate.check("w.txt"),
     f"liftover w.txt --to GRCh37 --chain {CHAIN} -o lifted.txt": lambda: pgsgate.liftover(
@@ -43,7 +43,7 @@ STEPS = {
         "people.tsv",
         log_rr="log_rr",
         incidence="rates.csv",
-        mortality="rates.csv",
+        mortality="deaths.csv",
         age="age",
         years=10,
         reference_sd=0.55,
@@ -79,6 +79,7 @@ def prepare(folder: Path, people: int, variants: int) -> None:
     centred = drawn.people["true_score"] - drawn.people["true_score"].mean()
     drawn.people.assign(log_rr=centred).to_csv(folder / "people.tsv", sep="\t", index=False)
     (folder / "rates.csv").write_text("age,rate\n20-49,0.001\n50-89,0.004\n")
+    (folder / "deaths.csv").write_text("age,rate\n20-49,0.002\n50-89,0.02\n")
     subprocess.run(
         ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"], check=True
     )

@@ -208,9 +208,12 @@ class TestFingerprints:
         keys = f'[people]\n{key} = "ids.txt"' if key else ""
         return load(self.table, keys, self.ids, {"ids.txt": listed})
 
-    def test_they_cover_the_analysed_the_genotyped_and_the_table(self):
-        sets = ["abd", [*"abcd", "only-there"], [*"abcd", "only-here"]]
-        assert self.load().fingerprints == tuple(fingerprint(list(ids)) for ids in sets)
+    def test_they_cover_the_analysed_and_all_who_are_in_both_files(self):
+        assert self.load().fingerprints == (fingerprint(list("abd")), fingerprint(list("abcd")))
+
+    def test_two_tables_that_split_one_set_of_genotypes_are_two_cohorts(self):
+        first, second = (load(f"id,y\n{x},0\n{y},1\n", "", self.ids) for x, y in ("ab", "cd"))
+        assert not {*second.fingerprints} & {*first.fitted_on}
 
     def test_excluding_the_people_fitted_on_makes_another_cohort(self):
         fitted, held_out = self.load("keep", "a\nb\n"), self.load("exclude", "a\nb\n")

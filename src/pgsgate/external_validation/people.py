@@ -38,10 +38,10 @@ class People:
     pc_axes: str | None
     single_ancestry: bool
     flow: tuple[FlowStep, ...]
-    # Of those analysed, all genotyped and the whole phenotype table, after any keep or
-    # exclusion list, and a sketch of the first: what a model's `fitted_on` is held against.
+    # Of those analysed, of all who have both genotypes and a row (after any keep or exclusion
+    # list), and a sketch of the first: what a model's `fitted_on` is held against.
     fingerprints: tuple[str, ...]
-    # What a model fitted here records: those three, and the last two before any list.
+    # What a model fitted here records: those two, and the second before any list.
     fitted_on: tuple[str, ...]
     notes: tuple[str, ...] = ()  # from a definition and its check; fit to store
 
@@ -96,8 +96,9 @@ def load_people(
         _phenotype_check(cohort, table, correlates) if need_outcome and not cohort.follow_up else []
     )
 
-    sets = [flow.kept, has_genotypes & allowed, has_row & allowed, has_genotypes, has_row]
-    digests = subset_fingerprints(everyone, sets)
+    # Neither file alone is the cohort: two phenotype tables can split one set of genotypes.
+    joined = has_genotypes & has_row
+    digests = subset_fingerprints(everyone, [flow.kept, joined & allowed, joined])
     return People(
         table=table,
         pcs=found.pcs,
@@ -107,7 +108,7 @@ def load_people(
         pc_axes=cohort.phenotypes.pc_axes if cohort.phenotypes else None,
         single_ancestry=cohort.single_ancestry or found.single_ancestry,
         flow=tuple(flow.steps),
-        fingerprints=(*dict.fromkeys(digests[:3]), *sketch(table.index)),
+        fingerprints=(*dict.fromkeys(digests[:2]), *sketch(table.index)),
         fitted_on=tuple(dict.fromkeys(digests)),
         notes=(*found.notes, *checked),
     )

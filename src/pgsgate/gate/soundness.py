@@ -102,7 +102,7 @@ def check_independence(evidence: Evidence, spec: ModelSpec) -> CheckResult:
         return result("inconclusive", "Too few people to compare with those it was fitted on.")
     remedy = "Use another cohort, or list the model's used IDs under exclude in [people]."
     if set(own) & set(spec.fitted_on):
-        same = "the people analysed, genotyped or in the phenotype table have the very same IDs"
+        same = "the people analysed, or all with genotypes and phenotypes, have the very same IDs"
         return result("fail", f"It was trained or calibrated on this cohort: {same}. {remedy}")
     shared = largest_overlap(own, spec.fitted_on)
     if shared.large:

@@ -73,7 +73,9 @@ class Trials:
                 raise
             return Trial("fail", ("coverage",), (error.problem,))
         verdict = decide([evidence], release.model.spec, self._policy, production_digest=production)
-        stopped_by = tuple(dict.fromkeys(check.check for check in verdict.blocking))
+        # Beside a failure, a small group's size also blocks, and deserves no credit.
+        deciding = (check for check in verdict.blocking if check.status == verdict.status)
+        stopped_by = tuple(dict.fromkeys(check.check for check in deciding))
         return Trial(verdict.status, stopped_by, verdict.likely_causes, scored, evidence)
 
     def _score(self, model: PgsModel, cohort: Cohort) -> Scored:
