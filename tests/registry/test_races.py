@@ -42,7 +42,7 @@ def test_eight_registrations_on_a_new_store_all_land(reset, race, weights_file):
     reset("new")
     slopes = [1 + number / 10 for number in range(8)]
     results = race(["register", weights_file, "--name", "m", "--slope", s] for s in slopes)
-    assert [code for code, *_ in results] == [0] * 8, results
+    assert [code for code, *_ in results] == [0] * 8, str(results)
     references = [printed.strip() for _, printed, _ in results]
     assert sorted(references) == [f"m/{number}" for number in range(1, 9)]
     assert [pgsgate.show(r).spec.components[0].slope for r in references] == slopes
@@ -59,7 +59,7 @@ def test_of_eight_rival_promotions_one_version_wins(place, race, keys):
     results = race(["promote", f"m/{number}"] for number in numbers)
     winner = pgsgate.verify().production["m"]
     # The loser was compared with m/1, which is no longer in production.
-    assert [code for code, *_ in results] == [int(n != winner) for n in numbers], results
+    assert [code for code, *_ in results] == [int(n != winner) for n in numbers], str(results)
     assert all("Production has changed" in said for code, _, said in results if code)
     assert [e.version for e in pgsgate.history().entries if e.action == "promote"] == [1, winner]
     assert int(place.client.get_model_version_by_alias("m", "production").version) == winner
@@ -72,7 +72,7 @@ def test_eight_promotions_of_different_models_all_land(place, race, keys):
         add_evidence(f"{name}/1")
         pgsgate.approve(f"{name}/1", key=keys.reviewer)
     results = race(["promote", f"{name}/1"] for name in names)
-    assert [code for code, *_ in results] == [0] * 8, results
+    assert [code for code, *_ in results] == [0] * 8, str(results)
     verification = pgsgate.verify()
     assert (verification.production, verification.notes) == (dict.fromkeys(["m", *names], 1), ())
 
