@@ -55,8 +55,8 @@ def _summary(trials: pd.DataFrame) -> None:
     print_table([*headings, "Sound models blocked (95% interval)", "Rewrites blocked"], rows)
 
 
-def _commonest_checks(trials: pd.DataFrame, most: int = 2) -> str:
-    return ", ".join(trials["stopped_by"].explode().value_counts().index[:most])
+def _commonest_check(trials: pd.DataFrame) -> str:
+    return "".join(trials["stopped_by"].explode().value_counts().index[:1])
 
 
 def _each_defect(trials: pd.DataFrame) -> None:
@@ -69,7 +69,7 @@ def _each_defect(trials: pd.DataFrame) -> None:
             for people in sizes
         ]
         strengths = " / ".join(f"{s:g}" for s in defect.strengths if defect.strengths != (1,))
-        caught_by = _commonest_checks(own[own["people"] == TARGET])
+        caught_by = _commonest_check(own[own["people"] == TARGET])
         rows.append([f"`{defect.name}`", defect.description, strengths, *cells, caught_by])
     stopped = [f"% stopped, {people:,}" for people in sizes]
     print_table(["Defect", "What is wrong", "Strength", *stopped, "Mostly by"], rows)
@@ -108,27 +108,25 @@ def _small(trials: pd.DataFrame) -> None:
 
 
 def plot(trials: pd.DataFrame, path: Path) -> None:
-    """Defects differ in their units, so strength is the harm done: to the slope, or the AUROC."""
+    """A panel for each defect that has three strengths or more."""
     from matplotlib.figure import Figure
 
-    scored = trials[trials["kept"].notna()]
-    always = [defect.name for defect in all_defects() if defect.always_material]
-    scored = scored[~scored["name"].isin(always)]
-    figure = Figure(figsize=(9, 3.2), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
-    for (people, at), marker in zip(scored.groupby("people"), "o^s", strict=False):
-        calibrated = at[at["slope"].between(0.85, 1.15)]
-        for axes, values, stopped, edges in (
-            (left, at["slope"], at["stopped"], np.r_[np.arange(0.5, 1.01, 0.05), 1.2, 1.35, 1.6]),
-            (right, 1 - calibrated["kept"], calibrated["stopped"], np.linspace(-0.1, 0.7, 9)),
-        ):
-            bins = pd.cut(values, edges)
-            x, y = (v.groupby(bins, observed=True).mean() for v in (values, stopped))
-            axes.plot(x, 100 * y, marker=marker, markersize=4, label=f"{people:,} people")
-    for span in ((0.5, 0.7), (1.4, 1.6)):
-        left.axvspan(*span, color="0.92")
-    right.axvspan(0.4, 0.7, color="0.92", label="material")
-    left.set(xlabel="True calibration slope", ylabel="% of trials stopped")
-    right.set(xlabel="Share of the claimed AUROC's excess lost, with the slope near 1")
-    right.legend(frameon=False, loc="lower right")
-    figure.savefig(path, dpi=110)
+    defects = [defect for defect in all_defects() if len(defect.strengths) > 2]
+    figure = Figure(figsize=(10, 6.5), layout="constrained")
+    panels = figure.subplots(-(-(len(defects) + 1) // 5), 5, sharey=True).ravel()
+    for axes, defect in zip(panels, defects, strict=False):
+        own, steps = trials[trials["name"] == defect.name], range(len(defect.strengths))
+        for (people, at), style in zip(own.groupby("people"), ["o:", "^-", "s--"], strict=False):
+            stopped = at.groupby("strength")["stopped"].mean().loc[list(defect.strengths)]
+            axes.plot(steps, 100 * stopped, style, markersize=4, label=f"{people:,} people")
+        material = own.groupby("strength")["material"].mean().loc[list(defect.strengths)]
+        for step in np.flatnonzero(material > 0.5):
+            axes.axvspan(step - 0.5, step + 0.5, color="0.92", linewidth=0)
+        axes.set_xticks(steps, [f"{strength:g}" for strength in defect.strengths], fontsize=8)
+        axes.set_title(defect.name, fontsize=9)
+    for axes in panels[len(defects) :]:
+        axes.set_axis_off()
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), frameon=False, loc="center")
+    figure.supylabel("% of trials stopped", fontsize=10)
+    figure.supxlabel("Strength. Shaded where the defect is mostly material.", fontsize=10)
+    figure.savefig(path, dpi=100)
