@@ -40,7 +40,8 @@ def check_parts(parts: Sequence[Part], largest: Group | None, policy: PartsPolic
     for part, effect, rest in pairs:
         log_odds_of_reversal = -2 * effect.value * rest / effect.se**2
         ruled_out = effect.value + rest > z * effect.se
-        excused = (part.rows or 0) < _MANY_ROWS and not _below_zero(effect, rest)
+        few = part.rows is not None and part.rows < _MANY_ROWS
+        excused = few and not _below_zero(effect, rest)
         if log_odds_of_reversal > needed and not ruled_out and not excused:
             message = (
                 f"{part.name} looks reversed: its slope is {shown(effect, 2)}, "

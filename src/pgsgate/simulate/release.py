@@ -35,7 +35,8 @@ class Release:
 
     def with_rows(self, rows: pd.DataFrame, **changes: Any) -> Release:
         rebuilt = WeightTable.from_columns(self.table.name, None, **dict(rows.items()))
-        return self.with_table(replace(self.table, rows=rebuilt.rows, **{"header": {}} | changes))
+        table = replace(self.table, rows=rebuilt.rows, header={})
+        return self.with_table(replace(table, **changes))
 
     def with_table(self, table: WeightTable) -> Release:
         weights = {**self.model.weights, self.model.spec.components[0].name: table}
