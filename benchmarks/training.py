@@ -71,10 +71,8 @@ def our_fit(folder: Path, _: str) -> None:
     _save(folder / "ours.json", fit.weights, fit.iterations, start)
 
 
-def their_fit(folder: Path, _: str) -> None:
-    """At its best: float32, centred, filled in place, and stopped at its default tolerance."""
-    from sklearn.linear_model import LogisticRegression
-
+def _dense(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The centred genotypes and then the covariates, filled in place; and the outcome."""
     table = pd.read_csv(folder / "table.tsv", sep="\t")
     people, width = len(table), -(-len(table) // 4)
     variants = ((folder / "genotypes.bed").stat().st_size - 3) // width
@@ -92,9 +90,30 @@ def their_fit(folder: Path, _: str) -> None:
         counts[missing] = 0
         dense[:, at : at + rows] = counts.T
     dense[:, variants:] = table[COVARIATES]
-    start = time.perf_counter()
-    fit = LogisticRegression(C=1, max_iter=1000).fit(dense, table["outcome"])
-    _save(folder / "theirs.json", fit.coef_[0, :variants], int(fit.n_iter_[0]), start)
+    return dense, table["outcome"].to_numpy()
+
+
+def their_fit(folder: Path, _: str) -> None:
+    """At its best: float32, centred, and stopped at its default tolerance."""
+    from sklearn.linear_model import LogisticRegression
+
+    (dense, outcome), start = _dense(folder), time.perf_counter()
+    fit = LogisticRegression(C=1, max_iter=1000).fit(dense, outcome)
+    _save(folder / "theirs.json", np.r_[fit.coef_[0], fit.intercept_], int(fit.n_iter_[0]), start)
+
+
+def optimum(folder: Path, near: np.ndarray) -> np.ndarray:
+    """Under LD scikit-learn stops well short. One Newton step from there all but arrives."""
+    (dense, outcome), size = _dense(folder), len(near)
+    penalty = np.arange(size) < size - len(COVARIATES) - 1
+    gradient, hessian = penalty * near, np.diag(penalty.astype(float))
+    for at in range(0, len(dense), 10_000):
+        x = np.pad(dense[at : at + 10_000], ((0, 0), (0, 1)), constant_values=1)
+        risk = 1 / (1 + np.exp(-x @ near))
+        gradient += (risk - outcome[at : at + 10_000]) @ x
+        x *= np.sqrt(risk * (1 - risk))[:, None]
+        hessian += x.T @ x
+    return (near - np.linalg.solve(hessian, gradient))[penalty]
 
 
 def _save(path: Path, weights: np.ndarray, iterations: int, start: float) -> None:
@@ -135,13 +154,21 @@ def fit(scale: float) -> list[list[object]]:
     timed(*_SELF, "our_fit", make_cohort(2000, 100), "")
     ours, theirs = (timed(*_SELF, run, folder, "") for run in ("our_fit", "their_fit"))
     found, expected = (json.loads((folder / f"{n}.json").read_text()) for n in ("ours", "theirs"))
-    agreement = np.corrcoef(found["weights"], expected["weights"])[0, 1]
-    assert agreement > 0.99, agreement
+    best = optimum(folder, np.array(expected["weights"]))
+    agreement = [np.corrcoef(fit["weights"][:variants], best)[0, 1] for fit in (found, expected)]
+    assert agreement[0] > 0.99, agreement
     task = f"Joint fit: {PEOPLE:,} people, {variants:,} variants"
     alone = f"The optimizer alone ({found['iterations']} and {expected['iterations']} iterations)"
     return [
         _row(task, "scikit-learn", ours.seconds, theirs.seconds, "s"),
         _row(alone, "scikit-learn", found["seconds"], expected["seconds"], "s"),
+        [
+            "Correlation with the optimum",
+            f"{agreement[0]:.4f}",
+            "scikit-learn",
+            f"{agreement[1]:.4f}",
+            "",
+        ],
         _row("Peak memory", "scikit-learn", ours.peak_mib, theirs.peak_mib, "MiB"),
     ]
 
