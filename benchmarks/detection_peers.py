@@ -7,6 +7,7 @@ outcomes and do not lift, so they get the weights on the cohort's own build.
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.detection_trials import generator, staged
@@ -18,6 +19,7 @@ from pgsgate.workflows.trials import write_as_stated
 
 PEOPLE, SEED = 50_000, 1
 FILE = "PGS999999.txt.gz"
+REQUIRED = {"pgs_id": "PGS999999", "trait_reported": "Simulated disease"}  # by the matcher
 TOOLS = ["pgsgate", "Catalog validator", "Catalog matcher", "plink2"]
 
 
@@ -65,7 +67,8 @@ def main() -> None:
         for name, release in releases.items():
             # Where the weights are sound, the peers see the sound model's file.
             if name == "sound" or release.model.weights is not sound.model.weights:
-                write_as_stated(release.table, Path(scratch, name, FILE))
+                table = replace(release.table, header={**release.table.header, **REQUIRED})
+                write_as_stated(table, Path(scratch, name, FILE))
                 pending[name] = pool.submit(peers, Path(scratch, name), cohort, validator, matcher)
         stops = {
             name: [
