@@ -83,11 +83,7 @@ def main() -> None:
     for column, tool in enumerate(TOOLS):
         stopped = [name for name, found in stops.items() if found[column]]
         passed = [name for name in stops if name not in stopped]
-        which = (
-            f"all but {', '.join(passed) or 'none'}"
-            if len(passed) < len(stopped)
-            else ", ".join(stopped)
-        )
+        which = ", ".join(stopped) if passed else "all"
         rows.append([tool, f"{len(stopped)} of {len(stops)}", which])
     print_table(["Tool", "Stopped", "Which"], rows)
 
