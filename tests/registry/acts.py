@@ -12,8 +12,9 @@ import pytest
 
 import pgsgate
 from pgsgate.core.model import ModelSpec, PgsModel
+from pgsgate.core.record import canonical
 from pgsgate.gate.decide import decide
-from pgsgate.registry.log import Entry, canonical
+from pgsgate.registry.log import Entry
 from pgsgate.registry.store import entry_key
 from pgsgate.simulate.world import make_world
 from pgsgate.workflows.project import open_registry

@@ -28,3 +28,8 @@ class FrequencyAgreement(Record):
     correlation: float | None = None
     mirrored: int  # rows far from the model's frequency and close to 1 minus it
     discordant: int  # other rows that are far from it
+
+    @property
+    def mirrored_beyond_drift(self) -> int:
+        """Drift between ancestries mirrors rows too, so each discordant row excuses three."""
+        return self.mirrored - 3 * self.discordant

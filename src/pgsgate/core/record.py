@@ -65,7 +65,10 @@ def _leaves(node: Any, keys: tuple[str, ...]) -> list[tuple[tuple[str, ...], dic
     return [(keys, node.model_dump(mode="json") if isinstance(node, Record) else {"value": node})]
 
 
+def canonical(document: Any) -> str:
+    """The one text of a JSON document, whatever the order of its keys."""
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
+
+
 def digest_of(document: Any) -> str:
-    """The SHA-256 of a JSON document, whatever the order of its keys."""
-    text = json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(canonical(document).encode()).hexdigest()

@@ -10,7 +10,6 @@ from pgsgate.core.verdict import CheckResult, Status
 from pgsgate.gate.intervals import outcome
 from pgsgate.gate.policy import CoveragePolicy, FrequenciesPolicy
 
-_DRIFT_ALLOWANCE = 3  # mirrored rows excused for each one that differs otherwise
 _ANCESTRY = {
     "labels": "Judged within each ancestry group.",
     "pcs": "Judged on the PC-adjusted score.",
@@ -64,8 +63,7 @@ def check_frequencies(evidence: Evidence, policy: FrequenciesPolicy) -> CheckRes
     threshold = f"≤ {policy.mirrored * 100:g}% mirrored"
 
     def excess(found: FrequencyAgreement) -> float:
-        """Drift between ancestries mirrors some rows too, but it scatters as many others."""
-        return (found.mirrored - _DRIFT_ALLOWANCE * found.discordant - 1) / found.compared
+        return (found.mirrored_beyond_drift - 1) / found.compared
 
     worst = max(compared, key=excess)
     return CheckResult(

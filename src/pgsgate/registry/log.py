@@ -1,16 +1,15 @@
 """The hash-chained log, and the state that replaying it gives. No files, no MLflow."""
 
 import hashlib
-import json
 import secrets
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
 from pgsgate.core.errors import InputError, RegistryError
-from pgsgate.core.record import Record
+from pgsgate.core.record import Record, canonical
 from pgsgate.core.reference import NAME_PATTERN
 
 Action = Literal[
@@ -32,10 +31,6 @@ LONGEST_ENTRY = 6000  # MLflow's limit on a parameter
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 FilePath = Annotated[str, Field(pattern=r"^(model/)?[A-Za-z0-9][A-Za-z0-9._-]*$")]
-
-
-def canonical(document: Any) -> str:
-    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
 def sha256(content: bytes) -> str:

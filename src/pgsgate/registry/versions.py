@@ -9,13 +9,14 @@ from pgsgate.core.errors import InputError, Refused, RegistryError
 from pgsgate.core.evidence import Evidence
 from pgsgate.core.files import StrPath
 from pgsgate.core.model import PgsModel
+from pgsgate.core.record import canonical
 from pgsgate.core.reference import ModelReference, require_name, require_reference
 from pgsgate.core.verdict import Verdict
 from pgsgate.gate.policy import Policy
 from pgsgate.registry import signing
 from pgsgate.registry.bundle import EvidenceBundle
 from pgsgate.registry.ledger import EVIDENCE_FILE, RESTORE_ALIAS, RESTORE_BACKUP, Ledger
-from pgsgate.registry.log import Act, Action, BadEntry, Entry, Log, ModelLog, canonical, sha256
+from pgsgate.registry.log import Act, Action, BadEntry, Entry, Log, ModelLog, sha256
 from pgsgate.registry.metrics import metrics_of
 from pgsgate.registry.model_files import Version, from_files, is_our_mlmodel, to_files
 from pgsgate.registry.privacy import require_suppressed

@@ -158,11 +158,7 @@ def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) ->
 def _refuse_mirrored(model: ModelScores) -> None:
     """Another ancestry scatters the frequencies. Only a mistake turns so many of them round."""
     found = model.frequencies
-    if (
-        found
-        and found.mirrored >= 10
-        and found.mirrored > 3 * found.discordant + found.compared / 5
-    ):
+    if found and found.mirrored >= 10 and found.mirrored_beyond_drift > found.compared / 5:
         raise Refused(
             f"At {found.mirrored:,} of {found.compared:,} rows of {model.table.name}, the effect "
             "allele's frequency in the cohort is near 1 minus the stated one. Either the effect "
