@@ -20,24 +20,13 @@ from benchmarks.timing import print_table
 STUDIES = {"EUR": 30_000, "AFR": 10_000, "EAS": 15_000}
 
 
-class _WithLdOf(genomes.Pool):
-    """A pool that gives one population's LD, whichever is asked for."""
-
-    def __init__(self, pool: genomes.Pool, population: str) -> None:
-        super().__init__(pool.sites, pool.bits)
-        self._ld = list(pool.correlations(population))
-
-    def correlations(self, population: str):
-        return iter(self._ld)
-
-
-def _parts(pools: dict[str, genomes.Pool], trait: genomes.Trait) -> dict[str, np.ndarray]:
+def _parts(pool: genomes.Pool, trait: genomes.Trait) -> dict[str, np.ndarray]:
     parts = {}
-    for number, (group, pool) in enumerate(pools.items()):
+    for number, group in enumerate(STUDIES):
         people = genomes.draw_people(pool, STUDIES[group], {group: 1}, seed=10 + number)
         gwas = genomes.run_gwas(people, trait)
-        parts[f"{group}-clumped"] = genomes.clumped(pool, gwas, 1e-3)
-        parts[f"{group}-shrunk"] = genomes.ldpred_inf(pool, gwas)
+        parts[f"{group}-clumped"] = genomes.clumped(pool, gwas, 1e-3, population=group)
+        parts[f"{group}-shrunk"] = genomes.ldpred_inf(pool, gwas, population=group)
     noise = np.random.default_rng(trait.seed).normal(scale=0.01, size=len(gwas))
     return parts | {"noise": noise}
 
@@ -60,7 +49,6 @@ def main() -> None:
     parser.add_argument("--traits", type=int, default=5)
     parser.add_argument("--people", type=int, default=10_000, help="in the stacking cohort")
     options, pool, rows = parser.parse_args(), genomes.load_pool(), []
-    pools = {group: _WithLdOf(pool, group) for group in STUDIES}
     cohort = genomes.draw_people(pool, options.people, seed=1)
     new = genomes.draw_people(pool, 30_000, dict.fromkeys(STUDIES, 1), seed=2)
     groups = [(new.table["ancestry"] == group).to_numpy() for group in STUDIES]
@@ -68,7 +56,7 @@ def main() -> None:
         found = []
         for seed in range(options.traits):
             trait = genomes.draw_trait(pool, causal, seed=seed)
-            parts = _parts(pools, trait)
+            parts = _parts(pool, trait)
             scores = new.score(np.column_stack([_stacked(cohort, trait, parts), *parts.values()]))
             truth = genomes.phenotypes(new, trait)["true_score"].to_numpy()
             found.append([np.corrcoef(truth[g], scores[g].T)[0, 1:] ** 2 for g in groups])
