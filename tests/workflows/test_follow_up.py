@@ -273,7 +273,7 @@ def test_moving_a_model_changes_only_its_rates(study, run):
 
 def test_dataframes_give_the_same_model_as_files(study):
     files = study.rates | {"reference": study.options["reference"]}
-    frames = {name: pd.read_csv(path, float_precision="round_trip") for name, path in files.items()}
+    frames = {name: pd.read_csv(path) for name, path in files.items()}
     frames["effects"] = pd.DataFrame({"term": ["relative"], "log_rr": [0.6]})
     options = study.options | frames
     found = pgsgate.calibrate_to_rates("m/1", threshold=0.05, ancestry="EUR", **options)
