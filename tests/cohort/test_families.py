@@ -84,6 +84,18 @@ def test_a_list_needs_families_where_the_cohort_does():
         load(people={"exclude": "2\n"})
 
 
+@pytest.mark.parametrize(
+    "people",
+    [
+        {"withdrawn": "FID,IID\nC,3\n,2\n"},
+        {"relatives": "FID1,ID1,FID2,ID2,Kinship\n,2,C,3,0.25\n"},
+    ],
+)
+def test_a_row_with_an_empty_family_is_not_passed_over(people):
+    with pytest.raises(InputError, match="family ID in front"):
+        load(people=people)
+
+
 def test_further_tables_are_joined_by_family_too():
     pcs = saved("pca.eigenvec", "#FID IID PC1\nB_x 1 0.3\nA 2 0.2\n")
     found = load(tables=[{"file": pcs}], pcs=["PC1"])

@@ -156,6 +156,10 @@ def test_a_column_that_cannot_be_what_it_is_said_to_be_is_refused(cells, keys, m
         ('"1,000,010"', "1000010", "only by thousands separators"),
         ("1.00001E+06", "1000010", "line 3, column id: The ID is in scientific notation"),
         ("hg00096", "HG00096", "only by letter case"),
+        ("\uff11\uff12", "12", "the form of a character"),  # full-width digits
+        ("Zoe\u0308", "Zo\u00eb", "the form of a character"),
+        ("12", "12\0", "only by invisible characters"),
+        ("\x1b[31mHG96\x1b[0m", "HG96", "only by invisible characters"),
         ("77", "77_77", "only by a family ID"),
         ("fine", "other", "line 3, column id: The ID repeats that of line 2"),
         ("", "other", "line 3, column id: There is no ID"),
@@ -229,9 +233,11 @@ class TestFingerprints:
         assert {*self.load(key, listed).fingerprints} & {*self.load().fitted_on}
 
 
-def test_an_exclusion_list_that_lost_its_zeros_is_refused():
-    with pytest.raises(InputError, match=r"ids\.txt.*leading zeros"):
-        load("id,y\n01,0\n02,1\n", '[people]\nexclude = "ids.txt"', files={"ids.txt": "1\n"})
+@pytest.mark.parametrize("key", ["exclude", "withdrawn"])
+@pytest.mark.parametrize(("listed", "cause"), [("1", "leading zeros"), ("0\u200b1", "invisible")])
+def test_a_list_that_would_miss_someone_by_their_spelling_is_refused(key, listed, cause):
+    with pytest.raises(InputError, match=rf"ids\.txt.*{cause}"):
+        load("id,y\n01,0\n02,1\n", f'[people]\n{key} = "ids.txt"', files={"ids.txt": f"{listed}\n"})
 
 
 def test_a_listed_id_may_hold_a_space_and_a_list_with_its_ids_first_is_refused():

@@ -37,7 +37,9 @@ def sample_ids(table: Table, columns: list[str], cohort: pd.Index | None = None)
         "Leave out the family IDs, and write each ID as the cohort has it.",
         columns[0],
     )
-    return ids.where(alone, joined) if whole.any() or repeated.any() else ids
+    # A row with no family keeps its ID, so that the join can tell if it may be someone's.
+    no_family = np.asarray(pc.equal(table.columns[columns[1]], ""), bool)
+    return ids.where(alone | no_family, joined) if whole.any() or repeated.any() else ids
 
 
 def with_family(table: Table, columns: list[str]) -> pd.Index:

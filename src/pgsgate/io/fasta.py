@@ -48,7 +48,9 @@ class Reference:
         self._bytes = np.frombuffer(self._map, np.uint8)
         self._lookups = 0
         index = Path(f"{self.path}.fai")
-        self._sequences = dict(self._read_index(index) if index.exists() else self._scan())
+        # A `samtools faidx` that failed leaves an empty index, which says nothing of the FASTA.
+        indexed = dict(self._read_index(index)) if index.exists() else {}
+        self._sequences = indexed or dict(self._scan())
         if not self._sequences:
             raise self._error(
                 "The FASTA has no human chromosome.", "Name its sequences as in 1 or chr1."

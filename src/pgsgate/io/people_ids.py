@@ -9,6 +9,7 @@ from pgsgate.core.errors import InputError
 
 WITHDRAWN = "Withdrawn (negative ID)"
 
+_INVISIBLE = r"\x1b\[[\d;]*m|[\p{Cc}\p{Cf}]"
 _AS_TEXT = "Export the table again with its IDs kept as text."
 # Each way that an ID gets respelled: the pattern, what undoes it, its name and its remedy.
 _RESPELLINGS = (
@@ -40,6 +41,11 @@ def _arrow(ids: pd.Index) -> pa.Array:
     return pa.chunked_array(pa.array(ids, pa.large_string())).combine_chunks()
 
 
+def _as_seen(ids: pa.Array) -> pa.Array:
+    """With full-width digits and accents in one form, and no colour codes or control characters."""
+    return pc.replace_substring_regex(pc.utf8_normalize(ids, "NFKC"), _INVISIBLE, "")
+
+
 def _refuse_respelled(ours: pa.Array, theirs: pa.Array, file: object, whose: str) -> None:
     """Joining these would be a guess: 001 and 1 can be two people."""
 
@@ -51,13 +57,16 @@ def _refuse_respelled(ours: pa.Array, theirs: pa.Array, file: object, whose: str
                 file=file,
             )
 
+    same = "Write them the same way in both."
+    if any(pc.ascii_is_printable(side).false_count for side in (ours, theirs)):
+        ours, theirs = _as_seen(ours), _as_seen(theirs)
+        refuse_if_joined(ours, theirs, "invisible characters, or the form of a character", same)
     for pattern, repair, cause, remedy in _RESPELLINGS:
         if any(pc.match_substring_regex(side, pattern).true_count for side in (ours, theirs)):
             for _ in range(2):  # Twice, as matches cannot overlap: 1,000,010.
                 ours = pc.replace_substring_regex(ours, pattern, repair)
                 theirs = pc.replace_substring_regex(theirs, pattern, repair)
             refuse_if_joined(ours, theirs, cause, remedy)
-    same = "Write them the same way in both."
     refuse_if_joined(pc.utf8_lower(ours), pc.utf8_lower(theirs), "letter case", same)
     for mine, others in ((ours, theirs), (theirs, ours)):
         if pc.match_substring(mine, "_").true_count:

@@ -41,8 +41,9 @@ def test_bases_are_those_of_the_sequence(width, newline):
 
 def test_an_index_is_used_only_if_it_fits():
     path = fasta()
-    Path("g.fa.fai").write_text("chr1\t500\t24\t60\t61\n")
-    assert Reference(path).sequence(1, 1, 500) == GENOME
+    for index in ("chr1\t500\t24\t60\t61\n", ""):
+        Path("g.fa.fai").write_text(index)
+        assert Reference(path).sequence(1, 1, 500) == GENOME
     for stale in ("chr1\t500\t25\t60\t61", "chr1\t500\t24\t50\t51", "chr1\t900\t24\t60\t61"):
         Path("g.fa.fai").write_text(stale)
         with pytest.raises(InputError, match="index does not fit"):
