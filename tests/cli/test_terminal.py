@@ -18,6 +18,7 @@ from pgsgate.cli.terminal import remark, say, table
 from pgsgate.core.record import InMemory, Record
 from pgsgate.report.card import render_card
 from pgsgate.workflows.power import Attempt, DefectPower, Power
+from pgsgate.workflows.validate import Validation
 from tests.gate import made_up
 from tests.report.support import HOSTILE, dossier, with_text
 from tests.support import program
@@ -182,7 +183,8 @@ def test_power_starts_with_what_gets_through(capsys):
     stopped = Attempt(strength=1, stopped_by=("parts",))
     tried = {"a": (Attempt(stopped_by=("artifact",)),), "b": (missed, stopped), "c": (missed,)}
     defects = [DefectPower(name=n, description="Bad.", attempts=a) for n, a in tried.items()]
-    power._render(Power(reference="m/1", cohort="x", unspoiled=missed, defects=defects))
+    version = {"reference": "m/1", "standing": dossier().standing}
+    power._render(Power(**version, cohort="x", unspoiled=missed, defects=defects))
     assert " ".join(capsys.readouterr().out.split()).endswith(
         "Always missed c Bad. Missed at 0.1 (slope 0.900). "
         "Sometimes missed b Bad. Missed at 0.1 (slope 0.900). Stopped at 1 by parts. "
@@ -201,6 +203,29 @@ def test_validate_fits_one_screen_unless_asked_for_more(own_project, run):
     assert sum(len(line) // 80 + 1 for line in short.output.splitlines()) <= 45
     assert "The model predicts worse than the one in production." in short.stdout
     assert ("Participant flow" in short.stdout, "Participant flow" in full.stdout) == (False, True)
+
+
+def test_validate_fits_one_screen_when_many_groups_fail_many_checks(run, monkeypatch):
+    bad = made_up.performance(auroc=(0.5, 0.005), slope=(0.1, 0.02), top_quintile=(0.4, 0.02))
+    groups = dict.fromkeys(["EUR", "AFR", "EAS", "SAS", "AMR", "MID", "CSA", "OCE"], bad)
+    evidence = made_up.evidence(groups, "a-long-name-" * 6, parts=made_up.parts((-1, 0.1)))
+    found = dossier(evidence, reference=f"{'m' * 64}/1")
+    result = Validation(
+        reference=found.reference,
+        verdict=found.verdict,
+        standing=found.standing,
+        evidence=evidence,
+        evidence_digest="",
+        notes=("A note that takes two rows. " * 4,) * 6,
+        page="",
+    )
+    monkeypatch.setattr(pgsgate, "validate", lambda *_, **__: result)
+
+    def printed(columns):
+        return run("validate", "m/1", "--cohort", "c.toml", env={"COLUMNS": columns}).output
+
+    assert sum(len(line) // 80 + 1 for line in printed("80").splitlines()) <= 45
+    assert printed("80").count("\n  ") < printed("400").count("\n  ")
 
 
 def test_a_line_break_in_a_name_cannot_pose_as_a_line_of_ours(capsys):

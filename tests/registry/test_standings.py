@@ -37,6 +37,20 @@ def test_the_standing_follows_each_act(place, keys):
     assert step("m/3") == ("author", "pgsgate validate m/3 --cohort FILE --recalibrate")
 
 
+def test_each_change_of_production_ends_with_the_step_that_show_gives(place, keys, run):
+    def next_step(*command):
+        return run(*command).stderr.partition("Next: ")[2].splitlines()[0]
+
+    assert next_step("list") == next_step("list", "m") == next_step("show", "m/2")
+    assert next_step("promote", "m/2").endswith("predict m@production --cohort FILE -o results.tsv")
+    add_evidence("m/1", "biobank-c", auroc=(0.5, 0.005))
+    back = next_step("retire", "m", "--reason", "Wrong")
+    assert back == next_step("show", "m/2")
+    assert back == "(anybody) If m/1 is sound, return to it: pgsgate rollback m"
+    assert next_step("rollback", "m").endswith("take it out: pgsgate retire m/1 --reason WHY")
+    assert "rollback" not in next_step("reject", "m/1", "--key", keys.second, "--reason", "Fails")
+
+
 def test_one_damaged_version_does_not_hide_the_others(place, run):
     file_of(place, last("evidence", 2), "evidence.json").write_text("{}")
     listed = run("list", "m").stdout.splitlines()[2:4]
@@ -52,6 +66,8 @@ def test_a_reason_says_which_way_a_figure_is_wrong_and_names_each_group_once():
         *(failed("observed-expected", value=0.5, group="AFR", cohort=name) for name in "ab"),
         failed("observed-expected", value=2, group="Finns"),
         failed("calibration-slope", value=0.4, group="all"),
+        failed("discrimination", value=0.35, interval=(0.33, 0.37)),
+        failed("calibration-slope", value=-1, interval=(-1.1, -0.9)),
     )
     reasons = blocking_reasons(Verdict(status="fail", checks=checks, policy_digest=""), [])
     assert [reason.summary for reason in reasons] == [
@@ -59,4 +75,5 @@ def test_a_reason_says_which_way_a_figure_is_wrong_and_names_each_group_once():
         "The predicted risks are too high in the group African (AFR).",
         "The predicted risks are too low in the group Finns.",
         "The predictions are too extreme.",
+        "The score points the wrong way.",
     ]

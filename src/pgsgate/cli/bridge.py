@@ -27,7 +27,7 @@ def bridge(version: str, **options: Any) -> None:
         result = pgsgate.bridge(version, progress=progress, **options)
     status = result.check.status
     steps = {
-        "pass": f"pgsgate predict {result.reference} --cohort FILE -o results.tsv",
+        "pass": result.standing.next_step,
         "fail": "mend the new platform's calls at those rows, and bridge it again",
     }
     step = steps.get(status, "bridge it again with more people")

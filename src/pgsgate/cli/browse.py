@@ -15,6 +15,7 @@ from pgsgate.report.wording import setting
 
 if TYPE_CHECKING:
     from pgsgate.report.standing import VersionStanding
+    from pgsgate.workflows.list_models import Listing
 
 # The metrics that `diff` shows, overall and by ancestry. --json has them all.
 _HEADLINES = ("auroc", "r_adjusted", "calibration_slope")
@@ -30,13 +31,7 @@ def list_(name: str | None, everything: bool, registry: str | None) -> None:
     from pgsgate.registry.survey import NEWEST
 
     listing = pgsgate.list_models(name, everything=everything, registry=registry)
-    step = "pgsgate register WEIGHTS --name NAME"
-    if listing.models:
-        latest = listing.models[0]
-        step = f"pgsgate show {latest.name}/{latest.latest}"
-        if name and latest.latest_standing:
-            step = latest.latest_standing.next_step
-    deliver(listing, step)
+    deliver(listing, _most_pressing(listing))
     if not listing.models:
         say("Nothing is registered.")
     elif not listing.versions:
@@ -69,6 +64,20 @@ def list_(name: str | None, everything: bool, registry: str | None) -> None:
         )
         if hidden := len(listing.versions) - len(listed):
             say(f"{hidden:,} older versions are not shown. Add --all.")
+
+
+def _most_pressing(listing: Listing) -> str:
+    """The step of a version that waits for somebody, or else of the first model's latest."""
+    if not listing.models:
+        return "pgsgate register WEIGHTS --name NAME"
+    newest_first = [version.standing for version in reversed(listing.versions)]
+    standings = [*filter(None, newest_first or (m.latest_standing for m in listing.models))]
+    if waiting := [one for one in standings if one.awaits_a_reviewer or one.state == "approved"]:
+        return waiting[0].next_step
+    first = listing.models[0]
+    if first.latest_standing is None:
+        return f"pgsgate show {first.name}/{first.latest}"
+    return first.latest_standing.next_step
 
 
 def _state(standing: VersionStanding | None) -> str:

@@ -80,7 +80,7 @@ def calibrate(model: str, **options: Any) -> None:
 
 def _to_cohort(model: str, options: dict[str, Any]) -> None:
     result = pgsgate.calibrate(model, **options)
-    deliver(result, f"pgsgate validate {result.name}/{result.version} --cohort ANOTHER.toml")
+    deliver(result, result.standing.next_step)
     fits = (
         {
             "Weights": component.name,
@@ -98,7 +98,7 @@ def _to_cohort(model: str, options: dict[str, Any]) -> None:
 
 def _to_rates(model: str, options: dict[str, Any]) -> None:
     result = pgsgate.calibrate_to_rates(model, **options)
-    deliver(result, f"pgsgate validate {result.name}/{result.version} --cohort WITH-FOLLOW-UP.toml")
+    deliver(result, result.standing.next_step)
     say(f"Risks are {horizon(result.hazard)}. The rates cover {result.ages}.")
     say(f"The score's SD is {result.log_risk_sd:.3g} in log risk.")
     show(over_time.risk_by_age(result.outlook))

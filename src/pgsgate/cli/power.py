@@ -36,7 +36,7 @@ def power(version: str, **options: Any) -> None:
     """
     with progress_bar("Trying defects") as progress:
         result = pgsgate.power(version, progress=progress, **options)
-    deliver(result, f"pgsgate show {result.reference}")
+    deliver(result, result.standing.next_step)
     _render(result)
 
 

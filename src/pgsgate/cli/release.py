@@ -8,13 +8,13 @@ import click
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
+from pgsgate.cli.results import step_after_release
 from pgsgate.cli.terminal import say
 from pgsgate.core.populations import in_words, named
 
 if TYPE_CHECKING:
     from pgsgate.registry.release import Released
 
-_COMMIT = "commit pgsgate.lock to git"
 _key = params.path("--key", "A reviewer's SSH key. Without it, the log shows you as unverified.")
 
 
@@ -44,13 +44,12 @@ def rollback(name: str, reason: str | None, key: Path | None, registry: str | No
 def retire(model: str, reason: str, key: Path | None, registry: str | None) -> None:
     """Take a model out of production at once, and put nothing in its place."""
     result = pgsgate.retire(model, reason=reason, key=key, registry=registry)
-    back = f"; pgsgate rollback {result.name} would release {result.name}/{result.earlier} again"
-    deliver(result, _COMMIT + (back if result.earlier else ""))
+    deliver(result, step_after_release(result.reference, result.standing))
     say(f"{result.reference} is out of production, and no version is in its place.")
 
 
 def _released(result: Released) -> None:
-    deliver(result, _COMMIT)
+    deliver(result, step_after_release(result.reference, result.standing))
     if result.previous == result.version:
         say(f"{result.reference} is already in production.")
     else:

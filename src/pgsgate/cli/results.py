@@ -21,26 +21,27 @@ if TYPE_CHECKING:
     from pgsgate.report.standing import VersionStanding
 
 TOO_FEW = "too few"
-_MOST_REASONS, _MOST_FINDINGS = 5, 3  # on one screen
 
 
 def render_status(verdict: Verdict, subject: str) -> None:
     say(f"{verdict.status.upper()}  {subject}", status=verdict.status)
 
 
-def render_standing(standing: VersionStanding, verdict: Verdict, *, short: bool = False) -> None:
-    """If `short`, only the first few reasons, each with its first finding."""
+def render_standing(
+    standing: VersionStanding, verdict: Verdict, *, most: int | None = None
+) -> None:
+    """With `most`, only so many reasons, and one finding for each of the first half of them."""
     say(standing.headline)
-    listed = standing.reasons[: _MOST_REASONS if short else None]
+    listed = standing.reasons[:most]
     if listed:
         say("")
     for place, reason in enumerate(listed):
         say(f"- {reason.summary}")
-        findings = reason.findings[: int(place < _MOST_FINDINGS)] if short else ()
+        findings = reason.findings[:1] if most and place < most // 2 else ()
         say(*(f"  {finding}" for finding in findings))
     if more := len(standing.reasons) - len(listed):
         say(f"- And {more} more.")
-    say(*(f"Likely cause: {cause}" for cause in verdict.likely_causes[: 1 if short else None]))
+    say(*(f"Likely cause: {cause}" for cause in verdict.likely_causes[: most and 1]))
     if verdict.passed:
         say(f"Validated in: {', '.join(verdict.validated) or 'no group'}")
         if verdict.not_validated:
@@ -139,3 +140,9 @@ def render_version(report: VersionReport) -> None:
     )
     show(lineage.combined_from(spec.combined_from))
     show(tabulate("Evidence", evidence), records.signatures(decisions))
+
+
+def step_after_release(reference: str, standing: VersionStanding | None) -> str:
+    """What follows any change of production."""
+    step = standing.next_step if standing else f"pgsgate show {reference}"
+    return f"{step}\nAlso commit pgsgate.lock to git."

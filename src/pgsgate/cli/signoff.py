@@ -9,9 +9,7 @@ import click
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
-from pgsgate.cli.results import (
-    render_version,
-)
+from pgsgate.cli.results import render_version, step_after_release
 from pgsgate.cli.terminal import say
 from pgsgate.core.errors import Refused
 from pgsgate.core.populations import in_words
@@ -100,8 +98,7 @@ def _run(action: str, *, yes: bool, **options: Any) -> None:
     result = getattr(pgsgate, action)(confirm=confirm, **options)
     step = result.standing.next_step
     if result.left_production:
-        back = f"pgsgate rollback {result.signed.name}, if an earlier release is sound"
-        step = f"commit pgsgate.lock to git; {back}"
+        step = step_after_release(result.reference, result.standing)
     deliver(result, step)
     done = {
         "approve": "approved",

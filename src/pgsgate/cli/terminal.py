@@ -1,10 +1,13 @@
 """Text for people. Whatever came from a user's file stays text: no markup, no escape codes."""
 
+import io
+import math
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import click
@@ -61,6 +64,14 @@ def show(*tables: ReportTable | None, sections: bool = False) -> None:
             _print(_STATUS_CELL.sub(lambda cell: _styled(cell[0], cell[0]), line.rstrip()))
         if found.note:
             say(found.note)
+
+
+def rows_taken(render: Callable[[], None], ending: str) -> int:
+    """How much of the terminal `render` and a last line would fill, once long lines wrap."""
+    with redirect_stdout(io.StringIO()) as printed:
+        render()
+    width, lines = shutil.get_terminal_size().columns, [*printed.getvalue().splitlines(), ending]
+    return sum(max(math.ceil(len(line) / width), 1) for line in lines)
 
 
 @contextmanager

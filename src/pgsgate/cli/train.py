@@ -75,7 +75,7 @@ def _label(found: Any) -> str:
 
 def _on_cohort(cohort: Path, name: str, options: dict[str, Any]) -> None:
     result = pgsgate.train(cohort, name, progress=remark, **options)
-    deliver(result, f"pgsgate validate {result.name}/{result.version} --cohort ANOTHER.toml")
+    deliver(result, result.standing.next_step)
     binary = result.trait_type == "binary"
     metric = "AUROC" if binary else "r"
     show(records.participant_flow(result.flow))

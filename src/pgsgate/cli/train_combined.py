@@ -30,7 +30,7 @@ options = params.together(
 def run(name: str, given: dict[str, Any]) -> None:
     result = pgsgate.train_combined(name=name, progress=remark, **given)
     version = f"{result.name}/{result.version}"
-    deliver(result, f"pgsgate validate {version} --cohort ANOTHER.toml")
+    deliver(result, result.standing.next_step)
     show(records.participant_flow(result.flow))
     say(", ".join(f"{people:,} for {use}" for use, people in result.sets.items()))
     show(lineage.combined_from(result.parts), held_out_table(result.test, result.trait_type))

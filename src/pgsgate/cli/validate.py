@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,12 +17,14 @@ from pgsgate.cli.results import (
     render_standing,
     render_status,
 )
-from pgsgate.cli.terminal import progress_bar, say, show
+from pgsgate.cli.terminal import progress_bar, rows_taken, say, show
 from pgsgate.report import over_time, records, tables
 from pgsgate.report.wording import would_change
 
 if TYPE_CHECKING:
     from pgsgate.workflows.validate import Validation
+
+_SCREEN, _MOST_REASONS = 45, 6
 
 
 @command(
@@ -58,10 +61,24 @@ def validate(version: str, brief: bool, full: bool, **options: Any) -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     with progress_bar() as progress:
         result = pgsgate.validate(version, progress=progress, **options)
-    evidence, outcomes = result.evidence, of_verdict(result.reference, result.verdict)
+    outcomes = of_verdict(result.reference, result.verdict)
     deliver(result, _next_step(result), exit_code=int(not result.passed), outcomes=outcomes)
+    _render(result, None if brief or full else _reasons_that_fit(result), brief=brief, full=full)
+
+
+def _reasons_that_fit(result: Validation) -> int:
+    for most in range(_MOST_REASONS, 1, -1):
+        if rows_taken(partial(_render, result, most), f"Next: {_next_step(result)}") <= _SCREEN:
+            return most
+    return 1
+
+
+def _render(
+    result: Validation, reasons: int | None, *, brief: bool = False, full: bool = False
+) -> None:
+    evidence = result.evidence
     render_status(result.verdict, f"{result.reference} on {evidence.cohort.name}")
-    render_standing(result.standing, result.verdict, short=not (brief or full))
+    render_standing(result.standing, result.verdict, most=reasons)
     if brief or full:
         render_checks(result.verdict)
     say(*(f"Note: {note}" for note in (*evidence.cohort.notes, *result.notes)))

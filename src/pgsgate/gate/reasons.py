@@ -7,7 +7,7 @@ from pgsgate.core.record import Record
 from pgsgate.evidence.document import Evidence
 from pgsgate.gate.verdict import CheckResult, Verdict
 
-_MOST_PARTS = 3  # that are named
+MOST_PARTS = 3  # that are named
 _FAILED = {
     "artifact": "The weight file has errors",
     "chromosomes": "A whole chromosome is missing from the weights",
@@ -63,8 +63,8 @@ def blocking_reasons(verdict: Verdict, evidence: Iterable[Evidence]) -> tuple[Bl
 
 def parts_in_words(parts: tuple[str, ...]) -> str:
     names = [f"chromosome {p[3:]}" if p.startswith("chr") else f"the {p} rows" for p in parts]
-    if len(names) > _MOST_PARTS + 1:
-        names[_MOST_PARTS:] = [f"{len(names) - _MOST_PARTS} more parts of the score"]
+    if len(names) > MOST_PARTS + 1:
+        names[MOST_PARTS:] = [f"{len(names) - MOST_PARTS} more parts of the score"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
@@ -79,9 +79,17 @@ def _fault(check: CheckResult, binary: bool) -> str:
         return f"{named} lower {outcome} where they should raise it"
     if check.status != "fail":
         return _UNSETTLED.get(check.check, check.message.rstrip("."))
+    if _is_backwards(check, binary):
+        return "The score points the wrong way"
     if check.check in _OF_RATIOS:
         return _OF_RATIOS[check.check][(check.value or 0) > 1]
     return _FAILED.get(check.check, check.message.rstrip("."))
+
+
+def _is_backwards(check: CheckResult, binary: bool) -> bool:
+    """A score that is surely worse than chance is neither too weak nor too extreme."""
+    chance = {"discrimination": 0.5 if binary else 0, "calibration-slope": 0}.get(check.check)
+    return chance is not None and check.interval is not None and check.interval[1] < chance
 
 
 def _among(checks: list[CheckResult]) -> str:

@@ -1,10 +1,12 @@
 """Where a version stands, as `show` gives it and as a reviewer sees it before signing."""
 
+from pgsgate.core.errors import PgsgateError
 from pgsgate.core.record import Record
 from pgsgate.evidence.document import Evidence
 from pgsgate.gate.decisions import Decisions
 from pgsgate.gate.verdict import Verdict
 from pgsgate.model.spec import ModelSpec
+from pgsgate.registry.ledger import Ledger
 from pgsgate.registry.trust.review import Review
 from pgsgate.registry.trust.signing import signer
 from pgsgate.report.standing import Departure, VersionFacts, VersionStanding
@@ -55,8 +57,32 @@ def facts_of(review: Review) -> VersionFacts:
         departure=_departure(review),
         decisions=review.decisions,
         obstacles=tuple(obstacle for obstacle in review.obstacles_left if obstacle not in gate),
+        fallback=_fallback(review),
+        has_reviewers=any(signer.role == "reviewer" for signer in review.reviewers.current),
         approved_anew=review.in_production and review.awaits_promotion and not review.obstacles(),
     )
+
+
+def standing_now(registry: Ledger, name: str, number: int) -> VersionStanding:
+    """For the result of a command that has just changed or examined a version."""
+    log = registry.read(name)
+    return facts_of(registry.review(log, log.models[name].versions[number].registered)).standing
+
+
+def standing_if_readable(registry: Ledger, name: str, number: int) -> VersionStanding | None:
+    """After a recall, which must succeed even where the version's evidence is damaged."""
+    try:
+        return standing_now(registry, name, number)
+    except PgsgateError:
+        return None
+
+
+def _fallback(review: Review) -> str | None:
+    model = review.model
+    if not (model.retirement and model.retirement.before == review.number and model.predecessor):
+        return None
+    earlier = model.versions[model.predecessor]
+    return None if earlier.of("reject") else earlier.registered.reference
 
 
 def _departure(review: Review) -> Departure | None:

@@ -9,7 +9,7 @@ from pgsgate.registry.standing import outdated_release_files, release_file
 from pgsgate.registry.trust import signing
 from pgsgate.registry.trust.log import Act, Entry, Log
 from pgsgate.registry.versions import Registry, about
-from pgsgate.report.standing import NextStep
+from pgsgate.report.standing import NextStep, VersionStanding
 
 
 class Released(Record):
@@ -19,6 +19,7 @@ class Released(Record):
     previous: int | None  # what was in production; the same version if it stays
     groups: tuple[str, ...] | None = None  # who gets results; everybody, from pgsgate 0.1
     previous_groups: tuple[str, ...] | None = None
+    standing: VersionStanding | None = None  # None if it cannot be read: `show` says why
 
 
 def overtaken(name: str) -> Refused:

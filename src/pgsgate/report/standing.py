@@ -11,7 +11,7 @@ from pgsgate.core.record import Record
 from pgsgate.evidence.document import Evidence
 from pgsgate.gate.decisions import Decisions
 from pgsgate.gate.policy import Policy
-from pgsgate.gate.reasons import BlockingReason, blocking_reasons, parts_in_words
+from pgsgate.gate.reasons import MOST_PARTS, BlockingReason, blocking_reasons, parts_in_words
 from pgsgate.gate.verdict import Verdict
 from pgsgate.model.spec import ModelSpec
 
@@ -116,6 +116,8 @@ class VersionFacts:
     decisions: Decisions | None = None  # None in an enclave
     obstacles: tuple[str, ...] = ()  # to promotion, other than the gate's
     approved_anew: bool = False  # in production, and approved since for other groups
+    fallback: str | None = None  # if this version left production empty: what a rollback releases
+    has_reviewers: bool = True
     cohort_file: str = "FILE"  # for the command that recalibrates
 
     @property
@@ -195,6 +197,8 @@ def _reasons(facts: VersionFacts, state: State) -> Iterator[BlockingReason]:
 
 def _steps(facts: VersionFacts, state: State) -> Iterator[NextStep]:
     reference, name = facts.reference, facts.reference.rpartition("/")[0]
+    if facts.fallback and state in ("retired", "rejected"):
+        yield _step("anybody", f"If {facts.fallback} is sound, return to it", f"rollback {name}")
     if facts.decisions is None:
         yield _step("author", "Take the evidence to the registry", "import EVIDENCE")
     elif state == "approved" or (facts.approved_anew and state == "released"):
@@ -221,12 +225,14 @@ def _steps(facts: VersionFacts, state: State) -> Iterator[NextStep]:
 
 def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
     verdict, reference = facts.verdict, facts.reference
-    name, validate = reference.rpartition("/")[0], f"validate {reference} --cohort FILE"
+    name = reference.rpartition("/")[0]
     if verdict.passed:
         if facts.policy.signed_registration and facts.decisions and not facts.decisions.author.key:
             task = "Register it again with your key, as the policy requires"
             yield _step("author", task, f"{_register(name)} --key KEY")
             return
+        if not facts.has_reviewers:
+            yield _step("anybody", "Enrol a reviewer to sign it", "reviewer add NAME KEY.pub")
         yield _step("reviewer", "Read the evidence, and approve it", _approve(verdict, reference))
         yield _step("reviewer", "Or reject it", f"reject {reference} --key KEY --reason WHY")
         return
@@ -241,15 +247,31 @@ def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
         command = f"bridge {reference} --reference FILE --candidate FILE"
         yield _step("author", "Compare the platforms in the same people", command)
     elif verdict.status == "fail":  # No further evidence undoes a failure.
-        parts = (p for c in verdict.blocking if c.status == "fail" for p in c.parts or ())
-        wrong = parts_in_words(named) if (named := tuple(dict.fromkeys(parts))) else "the model"
-        yield _step("author", f"Correct {wrong}, and register a new version", _register(name))
+        task = f"Correct {_at_fault(verdict)}, and register a new version"
+        yield _step("author", task, _register(name))
+        which = " --evidence COHORT" * (len(facts.evidence) > 1)
         task = "If the cohort was at fault, withdraw its evidence"
-        yield _step("reviewer", task, f"withdraw {reference} --key KEY --reason WHY")
-    elif facts.evidence:
-        yield _step("author", "Settle what is in doubt, and validate it again", validate)
+        if facts.evidence:  # or else the failure is another version's, with the same weights
+            yield _step("reviewer", task, f"withdraw {reference}{which} --key KEY --reason WHY")
     else:
-        yield _step("author", "Validate it in a cohort that it was not fitted to", validate)
+        yield _step("author", _how_to_validate(facts), f"validate {reference} --cohort FILE")
+
+
+def _at_fault(verdict: Verdict) -> str:
+    failed = [check for check in verdict.blocking if check.status == "fail"]
+    parts = tuple(dict.fromkeys(part for check in failed for part in check.parts or ()))
+    # When many parts are wrong, the fault is in none of them.
+    return parts_in_words(parts) if 0 < len(parts) <= MOST_PARTS else "the model"
+
+
+def _how_to_validate(facts: VersionFacts) -> str:
+    if not facts.evidence:
+        if facts.spec.hazard:
+            return "Validate it in a cohort with follow-up"
+        return "Validate it in a cohort that it was not fitted to"
+    if any(check.check == "size" for check in facts.verdict.blocking):
+        return "Validate it again in more people"
+    return "Settle what is in doubt, and validate it again"
 
 
 def _step(who: Literal["author", "reviewer", "anybody"], task: str, arguments: str) -> NextStep:

@@ -21,7 +21,9 @@ from pgsgate.privacy.profiling import FEWEST_PEOPLE as FEWEST_FOR_PROFILE
 from pgsgate.privacy.profiling import profiles_of
 from pgsgate.registry.location import open_registry
 from pgsgate.registry.monitoring import record_bridge
+from pgsgate.registry.overview import standing_now
 from pgsgate.registry.standing import standing_of
+from pgsgate.report.standing import VersionStanding
 
 _OF_PLATFORM = ("settings", "genotypes", "build", "chain", "palindromic")
 
@@ -31,6 +33,7 @@ class Bridged(Record):
     check: CheckResult
     bridge: Bridge
     digest: str
+    standing: VersionStanding
     notes: tuple[str, ...] = ()
 
     @property
@@ -86,7 +89,12 @@ def bridge(
         )
     digest = record_bridge(store, found, document, check.status)
     return Bridged(
-        reference=str(found), check=check, bridge=document, digest=digest, notes=tuple(notes)
+        reference=str(found),
+        check=check,
+        bridge=document,
+        digest=digest,
+        standing=standing_now(store, found.name, found.number),
+        notes=tuple(notes),
     )
 
 

@@ -19,6 +19,8 @@ from pgsgate.privacy.suppression import suppress_flow
 from pgsgate.registry.earlier import has_calibrated_version
 from pgsgate.registry.fitted import USED_IDS, check_can_register, register_fitted
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_now
+from pgsgate.report.standing import VersionStanding
 from pgsgate.training.calibration import bare_models, calibrated_model, people_to_calibrate
 from pgsgate.training.fitting import (
     fitted_on,
@@ -32,6 +34,7 @@ class Calibrated(Record):
     name: str
     version: int
     digest: str
+    standing: VersionStanding
     source: str  # the version whose weights these are
     flow: tuple[FlowStep, ...]
     coverage: dict[str, Coverage]  # of the source's rows, by component
@@ -86,6 +89,7 @@ def calibrate(
         name=version.name,
         version=version.number,
         digest=version.digest,
+        standing=standing_now(store, version.name, version.number),
         source=str(source),
         flow=suppress_flow(used.flow),
         coverage={c.name: found.coverage for c, found in zip(components, scored, strict=True)},

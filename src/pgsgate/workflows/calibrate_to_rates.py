@@ -21,6 +21,8 @@ from pgsgate.model.spec import ModelSpec
 from pgsgate.prediction.sentinels import SENTINELS
 from pgsgate.registry.fitted import check_can_register
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_now
+from pgsgate.report.standing import VersionStanding
 from pgsgate.risk.factors import WEIGHT, factor_columns
 from pgsgate.risk.model_rates import ModelRates
 from pgsgate.risk.options import risk_factors
@@ -34,6 +36,7 @@ class RateCalibration(Record):
     name: str
     version: int
     digest: str
+    standing: VersionStanding
     source: str  # the version whose weights these are
     hazard: Hazard
     ages: str  # that the rates cover
@@ -129,6 +132,7 @@ def calibrate_to_rates(
         name=version.name,
         version=version.number,
         digest=version.digest,
+        standing=standing_now(store, version.name, version.number),
         source=str(source),
         hazard=hazard,
         ages=rates.describe(),

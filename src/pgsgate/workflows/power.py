@@ -18,8 +18,10 @@ from pgsgate.parallel.workers import Compute, Progress
 from pgsgate.prediction.apply import require_same_trait_type
 from pgsgate.registry.location import open_registry
 from pgsgate.registry.model_files import Version
+from pgsgate.registry.overview import standing_now
 from pgsgate.registry.recalibration import as_it_came
 from pgsgate.registry.trials import Trial, Trials
+from pgsgate.report.standing import VersionStanding
 from pgsgate.simulate.catalogue import all_defects
 from pgsgate.simulate.defect import Defect
 from pgsgate.training.settings import TrainingSettings
@@ -42,6 +44,7 @@ class DefectPower(Record):
 
 class Power(Record):
     reference: str
+    standing: VersionStanding
     cohort: str
     unspoiled: Attempt
     defects: tuple[DefectPower, ...]
@@ -109,6 +112,7 @@ def power(
             progress(len(results), len(chosen))
     return Power(
         reference=str(found),
+        standing=standing_now(opened, found.name, found.number),
         cohort=people.settings.name,
         unspoiled=_attempt(None, unspoiled, spec, policy),
         defects=tuple(results),

@@ -5,7 +5,7 @@ from functools import cache
 from pgsgate.gate.verdict import Verdict
 from pgsgate.registry.labels import promotion_title
 from pgsgate.registry.location import open_registry
-from pgsgate.registry.overview import facts_of
+from pgsgate.registry.overview import facts_of, standing_if_readable
 from pgsgate.registry.release import Released, refusal, settle_alias, way_on
 from pgsgate.registry.trust.log import Entry, Log
 from pgsgate.registry.versions import about, digests
@@ -72,4 +72,5 @@ def promote(version: str, *, registry: str | None = None) -> Promoted:
 
     opened.append(make)
     settle_alias(opened, name)
-    return decided[-1]
+    standing = standing_if_readable(opened, name, decided[-1].version)
+    return decided[-1].model_copy(update={"standing": standing})

@@ -16,7 +16,7 @@ from pgsgate.model.reference import require_name
 from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.registry.location import open_registry
 from pgsgate.registry.model_files import read_folder
-from pgsgate.registry.overview import facts_of
+from pgsgate.registry.overview import standing_now
 from pgsgate.registry.sources import load_one
 from pgsgate.registry.trust.review import author_of
 from pgsgate.report.standing import VersionStanding
@@ -109,8 +109,7 @@ def register(
         model = PgsModel(spec, {spec.components[0].name: table})
 
     version = opened.add_version(name, model, key)
-    log = opened.read(name)
-    logged = log.models[name]
+    logged = opened.read(name).models[name]
     registered = logged.versions[version.number].registered
     return Registered(
         reference=str(version),
@@ -121,7 +120,7 @@ def register(
         author=author_of(registered),
         spec=model.spec,
         same_as=logged.same_as(version.number),
-        standing=facts_of(opened.review(log, registered)).standing,
+        standing=standing_now(opened, name, version.number),
     )
 
 

@@ -5,9 +5,11 @@ from pgsgate.core.record import Record
 from pgsgate.io.files import StrPath
 from pgsgate.model.reference import parse_reference
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_if_readable
 from pgsgate.registry.release import overtaken, settle_alias, signed_recall
 from pgsgate.registry.trust.log import Entry, Log, checked_reason
 from pgsgate.registry.versions import about
+from pgsgate.report.standing import VersionStanding
 
 
 class Retired(Record):
@@ -16,6 +18,7 @@ class Retired(Record):
     version: int
     entry: int  # in the log
     earlier: int | None  # the release that `rollback` would bring back
+    standing: VersionStanding | None  # None if it cannot be read: `show` says why
 
 
 def retire(
@@ -53,4 +56,5 @@ def retire(
         version=number,
         entry=after.moves[-1].entry.number,
         earlier=after.predecessor,
+        standing=standing_if_readable(opened, name, number),
     )

@@ -3,6 +3,7 @@
 from pgsgate.core.errors import Refused
 from pgsgate.io.files import StrPath
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_if_readable
 from pgsgate.registry.release import Released, overtaken, refusal, settle_alias, signed_recall
 from pgsgate.registry.trust.log import Entry, Log, checked_reason
 from pgsgate.registry.versions import about
@@ -55,4 +56,5 @@ def rollback(
         previous=current,
         groups=model.versions[target].of("promote")[-1].groups,
         previous_groups=model.versions[current].of("promote")[-1].groups if current else None,
+        standing=standing_if_readable(opened, name, target),
     )

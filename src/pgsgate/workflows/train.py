@@ -23,6 +23,8 @@ from pgsgate.privacy.profiling import CALIBRATION, profiles_of
 from pgsgate.privacy.suppression import suppress_flow
 from pgsgate.registry.fitted import USED_IDS, check_can_register, register_fitted
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_now
+from pgsgate.report.standing import VersionStanding
 from pgsgate.risk.recalibration import check_target_age
 from pgsgate.training.association import StudySummary, find_associations
 from pgsgate.training.covariates import AgeSex
@@ -46,6 +48,7 @@ class Trained(Record):
     name: str
     version: int
     digest: str
+    standing: VersionStanding
     trait_type: TraitType
     flow: tuple[FlowStep, ...]
     trends: Trends
@@ -155,6 +158,7 @@ def train(
         name=name,
         version=version.number,
         digest=version.digest,
+        standing=standing_now(store, version.name, version.number),
         trait_type=used.trait_type,
         flow=suppress_flow(used.flow),
         trends=trends,

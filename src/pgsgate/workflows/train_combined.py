@@ -31,7 +31,9 @@ from pgsgate.registry.candidates import load_candidates
 from pgsgate.registry.earlier import has_calibrated_version
 from pgsgate.registry.fitted import USED_IDS, check_can_register, register_fitted
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_now
 from pgsgate.registry.sources import each_source
+from pgsgate.report.standing import VersionStanding
 from pgsgate.training.cohort_axes import cohort_axes
 from pgsgate.training.fitting import fitted_on, open_for_fitting, recalibrated
 from pgsgate.training.quality_control import of_age_and_sex
@@ -48,6 +50,7 @@ class TrainedCombined(Record):
     name: str
     version: int
     digest: str
+    standing: VersionStanding
     trait_type: TraitType
     flow: tuple[FlowStep, ...]
     sets: dict[str, int]  # people in the training and test sets
@@ -147,6 +150,7 @@ def train_combined(
         name=name,
         version=version.number,
         digest=version.digest,
+        standing=standing_now(store, version.name, version.number),
         trait_type=used.trait_type,
         flow=suppress_flow(used.flow),
         sets={"training": len(training), "test": len(test)},

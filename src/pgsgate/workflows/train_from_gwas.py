@@ -18,6 +18,8 @@ from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.parallel.workers import Compute
 from pgsgate.registry.fitted import check_can_register, check_fitted
 from pgsgate.registry.location import open_registry
+from pgsgate.registry.overview import standing_now
+from pgsgate.report.standing import VersionStanding
 from pgsgate.training.genome_wide.from_study import weights_from_study
 from pgsgate.training.genome_wide.shrink import Architecture
 from pgsgate.training.settings import OutsideStudy, TrainingSettings, read_settings
@@ -28,6 +30,7 @@ class TrainedFromGwas(Record):
     name: str
     version: int
     digest: str
+    standing: VersionStanding
     trait_type: TraitType | None  # None: the study does not say
     variants: tuple[VariantStep, ...]
     architecture: Architecture
@@ -91,6 +94,7 @@ def train_from_gwas(
         name=name,
         version=version.number,
         digest=version.digest,
+        standing=standing_now(store, version.name, version.number),
         trait_type=found.trait_type,
         variants=found.steps,
         architecture=found.architecture,
