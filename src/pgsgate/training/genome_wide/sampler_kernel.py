@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgsgate.parallel.jit import inner, kernel
+from pgsgate.parallel.jit import inner, kernel, leaf
 from pgsgate.training.genome_wide.ld_kernels import ONE
 
 EXPLAINED, SQUARES, COUNTS = range(3)  # the columns of `found`; a count follows for each slab
@@ -15,6 +15,22 @@ def uniform(key: np.uint64, draw: int) -> float:
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return (np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@leaf
+def _normal(key: np.uint64, draw: int) -> float:
+    """By Box and Muller, from two draws."""
+    radius = np.sqrt(-2 * np.log(np.float32(uniform(key, draw))))
+    return radius * np.cos(np.float32(2 * np.pi * uniform(key, draw + 1)))
+
+
+@leaf
+def _add_row(
+    linked: np.ndarray, chain: int, first: int, step: float, values: np.ndarray, row: int, size: int
+) -> None:
+    # Unsigned indices cannot count from the end, which lets the loop use vectors.
+    for i in range(np.uint64(size)):
+        linked[chain, np.uint64(first) + i] += step * np.float32(values[np.uint64(row) + i])
 
 
 @kernel
@@ -31,7 +47,7 @@ def sweep(
     ld: edges, starts and values as in `Ld`; the share of each correlation that is trusted; and
         the sampling variance of one.
     data, by variant: z, its noise variance, and its prior variance's factor (0 leaves it out).
-    prior, by chain and slab: the odds against no effect, and the variance.
+    prior, by chain and slab (narrow, then wide): the odds against no effect, and the variance.
     state, by chain and variant: the effects; what the others add to z; the sum of the effects'
         conditional means. Then `found`, by chain and block.
     """
@@ -39,52 +55,44 @@ def sweep(
     z, noise, factor = data
     odds, variances = prior
     effects, linked, means, found = state
-    slabs = odds.shape[1]
-    chance, kept = np.empty(slabs), np.empty(slabs)
+    chains, steps = len(keys), np.empty(len(keys), np.float32)
     for block in blocks:
         first, size = edges[block], edges[block + 1] - edges[block]
-        for chain in range(len(keys)):
-            effect, others = effects[chain, first:][:size], linked[chain, first:][:size]
-            totals = found[chain, block]
-            # The errors of the reference's correlations add up over the block's effects.
-            added = max(totals[EXPLAINED], 0.0) * ld_error
-            totals[:] = 0
-            for j in range(size):
-                at = first + j
-                if factor[at] == 0:
-                    continue
-                left, variance = z[at] - others[j], noise[at] + added
+        # The errors of the reference's correlations add up over the block's effects.
+        added = np.maximum(found[:, block, EXPLAINED], 0.0) * ld_error
+        found[:, block] = 0
+        # The chains take each variant in turn, so that its row of LD is fetched once for all.
+        for at in range(first, first + size):
+            if factor[at] == 0:
+                continue
+            for chain in range(chains):
+                left, variance = z[at] - linked[chain, at], noise[at] + added[chain]
+                narrow, wide = variances[chain, 0] * factor[at], variances[chain, 1] * factor[at]
+                narrow, wide = narrow / (narrow + variance), wide / (wide + variance)  # of z, kept
+                # The wide slab's exponent is taken out of each chance, so that none overflows.
                 evidence = 0.5 * left * left / variance
-                for k in range(slabs):
-                    slab = variances[chain, k] * factor[at]
-                    kept[k] = slab / (slab + variance)
-                # The widest slab is the last. Its exponent is taken out, so that none overflows.
-                none = total = np.exp(-evidence * kept[-1])
-                mean = 0.0
-                for k in range(slabs):
-                    chance[k] = odds[chain, k] * np.sqrt(1 - kept[k])
-                    if k < slabs - 1:
-                        chance[k] *= np.exp(evidence * (kept[k] - kept[-1]))
-                    total += chance[k]
-                    mean += chance[k] * kept[k]
-                means[chain, at] += left * mean / total
+                none = np.exp(np.float32(-evidence * wide))
+                in_narrow = odds[chain, 0] * np.sqrt(1 - narrow)
+                in_narrow *= np.exp(np.float32(evidence * (narrow - wide)))
+                in_wide = odds[chain, 1] * np.sqrt(1 - wide)
+                total = none + in_narrow + in_wide
+                means[chain, at] += left * (in_narrow * narrow + in_wide * wide) / total
 
                 drawn, new = uniform(keys[chain], 3 * at) * total - none, 0.0
                 if drawn > 0:
-                    k = 0
-                    while k < slabs - 1 and drawn > chance[k]:
-                        drawn -= chance[k]
-                        k += 1
-                    radius = np.sqrt(-2 * np.log(uniform(keys[chain], 3 * at + 1)))
-                    normal = radius * np.cos(2 * np.pi * uniform(keys[chain], 3 * at + 2))
-                    new = kept[k] * left + np.sqrt(kept[k] * variance) * normal
-                    totals[COUNTS + k] += 1
-                    totals[SQUARES] += new * new
-                if new != effect[j]:
-                    step, own = np.float32((new - effect[j]) * trusted / ONE), others[j]
-                    row = values[starts[block] + j * size :][:size]
-                    for i in range(size):
-                        others[i] += step * np.float32(row[i])
-                    effect[j], others[j] = new, own
-            for j in range(size):
-                totals[EXPLAINED] += np.float64(effect[j]) * (effect[j] + others[j])
+                    kept = wide if drawn > in_narrow else narrow
+                    new = kept * left + np.sqrt(kept * variance) * _normal(keys[chain], 3 * at + 1)
+                    found[chain, block, COUNTS + (drawn > in_narrow)] += 1
+                    found[chain, block, SQUARES] += new * new
+                steps[chain] = (new - effects[chain, at]) * trusted / ONE
+                effects[chain, at] = new
+            row = starts[block] + (at - first) * size
+            for chain in range(chains):
+                if steps[chain] != 0:
+                    own = linked[chain, at]
+                    _add_row(linked, chain, first, steps[chain], values, row, size)
+                    linked[chain, at] = own
+        for chain in range(chains):
+            for at in range(first, first + size):
+                effect = np.float64(effects[chain, at])
+                found[chain, block, EXPLAINED] += effect * (effect + linked[chain, at])
