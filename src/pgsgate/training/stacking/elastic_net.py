@@ -40,7 +40,7 @@ class ElasticNet:
     def penalties(self) -> np.ndarray:
         """From the lightest that drops every score, downwards."""
         alone = replace(self, design=self.design[:, : -self.scores], scores=0)
-        left = self.weights * (self.outcome - alone._expected(alone.fit(0)))
+        left = self.weights * (self.outcome - alone.expected(alone.fit(0)))
         heaviest = 2.001 * np.abs(left @ self.design[:, -self.scores :]).max() / len(left)
         return max(heaviest, _CONVERGED) * np.geomspace(1, _LIGHTEST, _PENALTIES)
 
@@ -55,7 +55,7 @@ class ElasticNet:
 
         found = np.zeros(columns) if start is None else start
         for _ in range(100):
-            expected = self._expected(found)
+            expected = self.expected(found)
             variance = expected * (1 - expected) if self.binary else 1
             scaled = self.design * np.sqrt(self.weights * variance)[:, None]
             information = scaled.T @ scaled / people
@@ -74,7 +74,7 @@ class ElasticNet:
             remedy="Look for a covariate that tells cases from controls perfectly.",
         )
 
-    def _expected(self, coefficients: np.ndarray) -> np.ndarray:
+    def expected(self, coefficients: np.ndarray) -> np.ndarray:
         linear = self.design @ coefficients
         return expit(linear) if self.binary else linear
 
@@ -109,9 +109,9 @@ def held_out_losses(problem: ElasticNet, folds: np.ndarray, penalties: np.ndarra
 
 
 def choose_penalty(problem: ElasticNet, folds: np.ndarray) -> float:
-    """The heaviest that is within one standard error of the best, compared person by person."""
+    """That of the least loss. Or the heaviest, if that is within a standard error of it."""
     penalties = problem.penalties()
     losses = held_out_losses(problem, folds, penalties)
-    losses -= losses[losses.mean(axis=1).argmin()].copy()
-    as_good = losses.mean(axis=1) <= losses.std(axis=1) / np.sqrt(len(folds))
-    return float(penalties[as_good.argmax()])
+    best = losses.mean(axis=1).argmin()
+    gain = losses[0] - losses[best]
+    return float(penalties[best if gain.mean() > gain.std() / np.sqrt(len(folds)) else 0])
