@@ -24,6 +24,8 @@ from tests.scoring.made_up import draw, write_weights
 @pytest.fixture
 def job(monkeypatch):
     monkeypatch.setattr(BedFile, "calls_per_chunk", 1)
+    # Of its 20 chunks. Were all sent at once, a cluster could finish them before any "midway".
+    monkeypatch.setattr(cluster, "CHUNKS_AHEAD", 4)
     cohort = draw(variants=480)
     table, genotypes = cohort.model()[0], open_genotypes(cohort.bed())
     return lambda **options: score_cohort([table], genotypes, "GRCh37", **options).models[0].score

@@ -12,6 +12,7 @@ from pgsgate.core.network import is_loopback
 from pgsgate.parallel.in_order import Run, in_order
 
 CONNECT_SECONDS = 15
+CHUNKS_AHEAD = 32  # or twice the cluster's threads, if that is more
 
 
 @contextmanager
@@ -39,10 +40,13 @@ def on_cluster(shared: Any, scheduler: Any, threads: int) -> Iterator[Run]:
         # A task's result, unlike scattered data, is made again if its worker dies.
         sent = client.submit(_same_version, _Opaque(shared), version("pgsgate"), pure=False)
 
+        def ahead() -> int:
+            return max(CHUNKS_AHEAD, 2 * sum(client.nthreads().values()))
+
         def run(function: Callable[[Any, Any], Any], chunks: Iterable[Any]) -> Iterator[Any]:
             futures = (client.submit(_call, function, sent, _Opaque(c), pure=False) for c in chunks)
             try:
-                yield from in_order(futures, lambda: max(32, 2 * sum(client.nthreads().values())))
+                yield from in_order(futures, ahead)
             except Exception as error:
                 # A client that has lost its scheduler fails in many ways. A chunk's own trouble
                 # with a file comes as an InputError.
