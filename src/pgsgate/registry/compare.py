@@ -17,9 +17,11 @@ from pgsgate.model.digest import table_digest
 from pgsgate.model.spec import ModelSpec
 from pgsgate.prediction.sentinels import SENTINELS
 from pgsgate.registry.model_files import Version
+from pgsgate.registry.pairing import Pairs, pair_rows
 from pgsgate.weights.table import WeightTable
 
 _LARGEST = 10
+_BLOCK = 65_536  # rows at a time
 
 
 def compare_settings(old: ModelSpec, new: ModelSpec) -> tuple[SettingChange, ...]:
@@ -50,70 +52,67 @@ def compare_weights(
         added, removed = len(new or ()), len(old or ())
         return WeightChanges(component=component, added=added, removed=removed)
     by_rsid = old.build != new.build or old.build is None
-    both = pd.concat([old.rows, new.rows], ignore_index=True)
-    is_new = np.arange(len(both)) >= len(old)
-    effect, other = np.split(_allele_codes(old, new), 2)
-    position = both["position"].to_numpy()
-    # Negative, so that it is never taken for a position. A row with neither pairs with nothing.
-    site = (both["chrom"].to_numpy(np.int64) << 40) + position
-    named = np.flatnonzero(by_rsid | (position == 0))
-    site[named] = -1 - pd.factorize(both["rsid"].iloc[named])[0]
-    nameless = named[(both["rsid"].iloc[named] == "").to_numpy()] if by_rsid else named[:0]
-    site[nameless] = -1 - len(both) - nameless
-
-    keys = pd.DataFrame({"site": site, "low": np.minimum(effect, other)})
-    keys["high"], keys["new"] = np.maximum(effect, other), is_new
-    kind = pd.factorize(both["indel_type"])[0]
-    # The same alleles twice, with two effect alleles, as two terms or as mirror images, pair up in
-    # that order.
-    keys["repeat"] = keys.iloc[np.lexsort((effect, kind))].groupby(list(keys)).cumcount()
-    keys = keys.reset_index()
-    pairs = keys[~is_new].merge(keys[is_new], on=["site", "low", "high", "repeat"])
-    before, after = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
-
-    weights = np.concatenate([old.genotype_weights(), new.genotype_weights()])
-    swapped = effect[before] != effect[after]
-    same = np.isclose(weights[before], weights[after], rtol=1e-12, atol=0, equal_nan=True)
-    reweighted = ~same.all(axis=1) & ~swapped
-    # For each copy of the new effect allele.
-    per_copy = np.nan_to_num(weights[:, 2] - weights[:, 0]) / 2
-    was, now = np.zeros(len(both)), np.where(is_new, per_copy, 0.0)
-    was[~is_new] = per_copy[~is_new]
-    was[after], was[before] = np.where(swapped, -1, 1) * per_copy[before], 0.0
-    frequency = both["frequency"].to_numpy()
-    expected = np.where(swapped, 1 - frequency[before], frequency[before])
-    moved = np.abs(now - was)
-    largest = [row for row in np.argsort(-moved, kind="stable")[:_LARGEST] if moved[row] > 0]
-    paired = set(np.intersect1d(after, largest).tolist())
-    length = np.linalg.norm(was) * np.linalg.norm(now)
+    pairs = pair_rows(old, new, by_rsid=by_rsid)
+    blocks = (Pairs(*(column[block] for column in pairs)) for block in _blocks(old))
+    counts = np.sum([_count_changes(old, new, block) for block in blocks], axis=0)
+    reweighted, swapped, new_frequency, new_indel_type = counts.tolist()
+    # For each copy of the new effect allele: at the rows that have gone, and at the new table's.
+    gone, was, now = _per_copy(old), np.zeros(len(new)), _per_copy(new)
+    was[pairs.after] = np.where(pairs.swapped, -1, 1) * gone[pairs.before]
+    gone[pairs.before] = 0
+    length = np.sqrt(gone @ gone + was @ was) * np.linalg.norm(now)
+    moved = [(old, row, gone[row], None) for row in _largest(gone)] + [
+        (new, row, was[row] if row in pairs.after else None, now[row])
+        for row in _largest(now - was)
+    ]
+    moved.sort(key=lambda change: -abs((change[3] or 0) - (change[2] or 0)))
     return WeightChanges(
         component=component,
         paired_by="rsid" if by_rsid else "position",
-        added=len(new) - len(pairs),
-        removed=len(old) - len(pairs),
-        reweighted=int(reweighted.sum()),
-        swapped=int(swapped.sum()),
-        unchanged=int((~reweighted & ~swapped).sum()),
-        new_frequency=int((~np.isclose(expected, frequency[after], equal_nan=True)).sum()),
-        new_indel_type=int((kind[before] != kind[after]).sum()),
+        added=len(new) - len(pairs.after),
+        removed=len(old) - len(pairs.before),
+        reweighted=reweighted,
+        swapped=swapped,
+        unchanged=len(pairs.after) - reweighted - swapped,
+        new_frequency=new_frequency,
+        new_indel_type=new_indel_type,
         similarity=float(was @ now / length) if length else None,
         largest=tuple(
             ChangedVariant(
-                variant=_label(both.iloc[row]),
-                effect_allele=both["effect_allele"].iloc[row],
-                old=was[row] if row in paired or not is_new[row] else None,
-                new=now[row] if is_new[row] else None,
+                variant=_label(table.rows.iloc[row]),
+                effect_allele=table.rows["effect_allele"].iloc[row],
+                old=before,
+                new=after,
             )
-            for row in largest
+            for table, row, before, after in moved[:_LARGEST]
         ),
     )
 
 
-def _allele_codes(old: WeightTable, new: WeightTable) -> np.ndarray:
-    """Both tables' effect alleles, then their other alleles, numbered alike."""
-    columns = [t.rows[name] for name in ("effect_allele", "other_allele") for t in (old, new)]
-    alleles = pd.Index(sorted({allele for c in columns for allele in c.cat.categories}))
-    return np.concatenate([alleles.get_indexer(c.cat.categories)[c.cat.codes] for c in columns])
+def _blocks(table: WeightTable) -> list[slice]:
+    return [slice(first, first + _BLOCK) for first in range(0, len(table) or 1, _BLOCK)]
+
+
+def _count_changes(old: WeightTable, new: WeightTable, pairs: Pairs) -> np.ndarray:
+    """Reweighted, swapped, with a new frequency, and with a new indel type."""
+    weights = old.genotype_weights(pairs.before), new.genotype_weights(pairs.after)
+    same = np.isclose(*weights, rtol=1e-12, atol=0, equal_nan=True).all(axis=1)
+    was = old.rows["frequency"].to_numpy()[pairs.before]
+    now = new.rows["frequency"].to_numpy()[pairs.after]
+    new_frequency = ~np.isclose(np.where(pairs.swapped, 1 - was, was), now, equal_nan=True)
+    changes = ~same & ~pairs.swapped, pairs.swapped, new_frequency, pairs.new_indel_type
+    return np.count_nonzero(changes, axis=1)
+
+
+def _per_copy(table: WeightTable) -> np.ndarray:
+    blocks = map(table.genotype_weights, _blocks(table))
+    return np.concatenate([np.nan_to_num(block[:, 2] - block[:, 0]) / 2 for block in blocks])
+
+
+def _largest(changes: np.ndarray) -> list[int]:
+    """Their rows. Of equal changes, the earliest are taken."""
+    rows = np.flatnonzero(changes)
+    return sorted(pd.Series(np.abs(changes[rows]), rows).nlargest(_LARGEST).index)
 
 
 def _label(row: pd.Series) -> str:
