@@ -79,15 +79,23 @@ def test_a_forest_places_values_on_its_ticks_and_one_wide_interval_does_not_set_
 
 
 def test_the_page_is_stored_with_the_evidence_and_a_repeat_is_shown_once(own_project):
-    assert Path("fail.html").read_text() in stored_pages()
     again = pgsgate.validate("m/2", cohort="large/cohort.toml")
-    assert again.page in stored_pages()
+    (stored,) = (page for page in stored_pages() if again.evidence_digest in page)
+    assert "<title>FAILED ON 20" in stored
+    assert re.findall("<img.*", stored) == re.findall("<img.*", again.page) != []
     assert words(again.page).count("No schema error.") == 1
     assert words(again.page).count("ROC curve") == 1
 
 
+def test_no_page_of_a_released_version_says_that_it_waits(own_project):
+    (stored,) = (page for page in stored_pages() if "<h1>m/1</h1>" in page)
+    Path("pgsgate.toml").write_text("[discrimination]\nauroc = 0.56")  # so the approval lapses
+    for page in (stored, pgsgate.write_report("m/1").text):
+        assert not re.search(r"(?i)await|\b0 of (the )?1\b|(nothing|no version) is in", words(page))
+
+
 def test_evidence_is_recorded_even_if_its_page_cannot_be_drawn(own_project, monkeypatch):
-    monkeypatch.setattr("pgsgate.report.page.render_page", lambda _: 1 / 0)
+    monkeypatch.setattr("pgsgate.report.page.render_page", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         pgsgate.validate("untested/1", cohort="small/cohort.toml")
     assert len(pgsgate.show("untested/1").evidence) == 1

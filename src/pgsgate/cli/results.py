@@ -123,7 +123,10 @@ def render_version(report: VersionReport) -> None:
         "Digest": report.digest,
         "Same as": ", ".join(f"{report.name}/{number}" for number in report.same_as[-5:]),
         "Author": f"{decisions.author}, {report.registered}",
-        "Approvals": f"{len(decisions.approved_by)} of {decisions.approvals_needed}",
+        # A release stands when its approvals lapse.
+        "Approvals": f"{len(decisions.approved_by)} of {decisions.approvals_needed}"
+        if report.obstacles or not report.in_production
+        else "",
     }
     say("", *(f"{name:13}{value}" for name, value in facts.items() if value))
     say(*report.retirements, status="inconclusive")

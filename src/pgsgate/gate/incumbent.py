@@ -25,7 +25,7 @@ def check_incumbent(
         message = "Production has changed since this evidence was made. Validate again."
         return outcome(_NAME, "inconclusive", message, threshold)
     if production_digest is None:
-        return outcome(_NAME, "not assessable", "Nothing is in production.")
+        return outcome(_NAME, "not assessable", "There was no release to compare it with.")
 
     compared = [
         (group, difference, own.se)

@@ -67,16 +67,16 @@ def record_with_page(
     changes: VersionChanges | None,
     bundle: EvidenceBundle | None = None,
 ) -> tuple[Dossier, str]:
-    """Record evidence, with the page of where the version then stands. Returns that page."""
+    """Record evidence, with a page of it to keep. Returns the page of where the version stands."""
     from pgsgate.report.page import render_page
 
     digest = (bundle and bundle.act.evidence_digest) or evidence.content_digest()
     page = None
+    drawn: dict[bytes, str] = {}
     try:
         before = registry.standing(version)
         after = replace(before, recorded={**before.recorded, digest: evidence})
-        dossier = replace(from_review(version, after, changes), departure=None)  # it has news
-        page = render_page(dossier)
+        page = render_page(replace(from_review(version, after, changes), archived=True), drawn)
     finally:  # a failed validation must count, whatever becomes of its page
         with exclusive(registry.project.folder / STORE / "evidence"):
             if not (bundle or evidence.cohort.noise):
@@ -85,9 +85,8 @@ def record_with_page(
                     problem = "Another validation of nearly the same people has just been recorded."
                     raise Overtaken(problem, remedy="Validate again.")
             registry.record_evidence(version, evidence, verdict, page, bundle=bundle)
-    now = replace(from_review(version, registry.standing(version), changes), made=dossier.made)
-    # They differ only if somebody else has written meanwhile.
-    return (dossier, page) if now == dossier else (now, render_page(now))
+    now = from_review(version, registry.standing(version), changes)
+    return now, render_page(now, drawn)
 
 
 def from_bundle(

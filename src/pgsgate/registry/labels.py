@@ -13,9 +13,9 @@ from pgsgate.registry.model_files import Manifest
 from pgsgate.registry.trust.log import BadEntry, Entry
 
 RUN_NAME, VERDICT = "mlflow.runName", "pgsgate.verdict"
-# Only ever added to what the server shows in MLflow's UI, so a stored one is somebody's edit.
+# Only ever added to the server's answers, so a stored one is somebody's edit.
 STANDING = "pgsgate"  # short, as the UI cuts a tag off at the edge of its column
-VERDICT_FILE = "verdict.json"
+VERDICT_FILE, PAGE_FILE = "verdict.json", "report.html"
 # MLflow leaves what has the last of these out of its searches, and will not load it.
 _AUDITED = {"digest", "variants", "build", "use", "mlflow.runname", "mlflow.prompt.is_prompt"}
 
@@ -33,6 +33,15 @@ def version_tags(manifest: Manifest) -> dict[str, str]:
         "build": str(manifest.spec.build),
         "use": manifest.spec.use,
     }
+
+
+def version_description(name: str) -> str:
+    """Stored, so it must stay true. `serve` shows the standing in its place."""
+    return (
+        f"`pgsgate list {name}` gives this version's standing now, and `pgsgate report` its page. "
+        "MLflow's green tick means only that the files were stored. The released version is the "
+        "one with the alias `production`."
+    )
 
 
 def registration_title(name: str) -> str:

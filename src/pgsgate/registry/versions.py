@@ -180,7 +180,8 @@ class Registry(Ledger):
         run, stored = self.store.create_run(
             labels.registration_title(name), user=self.user.name, files=files, parameters=facts
         )
-        number = self.store.create_version(name, run, f"{stored.artifact_uri}/model", facts)
+        source, description = f"{stored.artifact_uri}/model", labels.version_description(name)
+        number = self.store.create_version(name, run, source, facts, description)
         more = {"version": number, "signature": signature, "email": self.user.email, "run": run}
         recorded, summary = digests(files), f"{int(facts['variants']):,} variants"
         self.append(lambda log: self.entry(log, act, files=recorded, summary=summary, **more))
@@ -209,7 +210,7 @@ class Registry(Ledger):
         files = {
             EVIDENCE_FILE: canonical(document).encode(),  # so its SHA-256 is the evidence's digest
             labels.VERDICT_FILE: verdict.model_dump_json(indent=2).encode(),
-            **({"report.html": report_html.encode()} if report_html else {}),
+            **({labels.PAGE_FILE: report_html.encode()} if report_html else {}),
         }
         # The log keeps it for ever, so it must be readable first.
         Evidence.model_validate_json(files[EVIDENCE_FILE])

@@ -58,6 +58,7 @@ class Dossier(VersionFacts):
     digest: str
     variants: int
     made: str  # ISO 8601, UTC
+    archived: bool = False  # for the page that is stored, which must stay true after a release
     production_digest: str | None = None
     production_groups: tuple[str, ...] | None = None  # that its release covers, if it names any
     retirements: tuple[str, ...] = ()

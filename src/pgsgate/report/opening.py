@@ -9,6 +9,8 @@ from pgsgate.risk.anchor import unanchored_risks
 
 
 def reasons_title(dossier: Dossier) -> str:
+    if dossier.archived:
+        return "What the gate found"
     if dossier.standing.state == "passed for some groups":
         return "What blocks a wider release"
     return "What the gate finds today" if dossier.in_production else "What blocks the release"
@@ -17,8 +19,8 @@ def reasons_title(dossier: Dossier) -> str:
 def lists(dossier: Dossier) -> dict[str, list[str]]:
     """Those that follow the standing, by title."""
     found = {
-        "Who is covered": list(coverage(dossier)),
-        "Sign-off": list(sign_off(dossier)),
+        "Who is covered": [] if dossier.archived else list(coverage(dossier)),
+        "Sign-off": [] if dossier.archived else list(sign_off(dossier)),
         "Limits of the evidence": [*cautions(dossier), *extent(dossier)],
         "Drift in batches": dossier.drifts,
     }
@@ -30,6 +32,8 @@ def sign_off(dossier: Dossier) -> Iterator[str]:
         return
     for approval in {found.reviewer: found for found in decisions.approvals}.values():
         lapsed = f" It no longer counts, as {approval.lapsed}." if approval.lapsed else ""
+        if lapsed and dossier.in_production:
+            lapsed = f" The release stands, but a new one needs a new approval: {approval.lapsed}."
         yield f"Approved by {approval.reviewer} on {approval.time[:10]}.{lapsed}"
     if dossier.standing.state == "awaiting approval":
         yield from dossier.obstacles
@@ -195,6 +199,8 @@ def cautions(dossier: Dossier) -> Iterator[str]:
 
 
 def against_production(dossier: Dossier) -> str:
+    if dossier.archived:
+        return f"On that day, {dossier.production or 'no version'} was in production."
     if dossier.in_production:
         return "This version is in production."
     if dossier.production is None:

@@ -1,6 +1,7 @@
 """The reviewer's page: one HTML file, with no script and nothing to fetch."""
 
 import base64
+import pickle
 from collections.abc import Mapping
 from functools import cache
 
@@ -8,6 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from pgsgate import __version__
+from pgsgate.core.populations import spelled_out
 from pgsgate.gate.policy import CHECKS
 from pgsgate.gate.verdict import CheckResult
 from pgsgate.report import (
@@ -21,6 +23,7 @@ from pgsgate.report import (
     tables,
     wording,
 )
+from pgsgate.report.banner import banner_of
 from pgsgate.report.dossier import Dossier
 from pgsgate.report.drawing import Chart, svg
 from pgsgate.report.standing import VersionStanding
@@ -28,8 +31,17 @@ from pgsgate.report.standing import VersionStanding
 _QUESTIONS = CHECKS | {"evidence": "Is there all the evidence that the policy needs?"}
 
 
-def render_page(dossier: Dossier) -> str:
-    return template().render(dossier=dossier, checks=_by_cohort_and_group(dossier))
+def render_page(dossier: Dossier, drawn: dict[bytes, str] | None = None) -> str:
+    """`drawn` keeps the charts, which are most of the work, for another page that has the same."""
+    images = {} if drawn is None else drawn
+
+    def image(chart: Chart) -> str:
+        if (key := pickle.dumps(chart)) not in images:
+            images[key] = _image(chart)
+        return images[key]
+
+    checks = _by_cohort_and_group(dossier)
+    return template().render(dossier=dossier, banner=banner_of(dossier), checks=checks, image=image)
 
 
 def render_home(
@@ -52,6 +64,7 @@ def template(name: str = "page.html") -> jinja2.Template:
     modules = (charts, forests, monitoring, lineage, over_time, records, opening, tables, wording)
     environment.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
     environment.globals |= {"version": __version__, "image": _image, "questions": _QUESTIONS}
+    environment.globals["spelled_out"] = spelled_out
     return environment.get_template(name)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,8 @@ _FATES = {
     "unmapped_earlier": "Lost in an earlier liftover",
 }
 _LARGEST_CHANGES, _SETTINGS, _SETTING_LENGTH = 5, 15, 60  # in a report; `diff` shows all
+# Every recalibration changes these, and they would bury a change that somebody chose.
+_FITTED = re.compile(r"\.recalibration\.(terms|baseline|slope|reference|distribution)\b")
 
 
 def _fate(status: str) -> str:
@@ -138,7 +141,8 @@ def changes(found: VersionChanges | None, *, brief: bool = True) -> list[ReportT
         for weights in components
         for variant in weights.largest[: _LARGEST_CHANGES if brief else None]
     )
-    listed, length = (found.settings[:_SETTINGS], _SETTING_LENGTH) if brief else (found.settings, 0)
+    chosen = [change for change in found.settings if not _FITTED.search(change.setting)]
+    listed, length = (chosen[:_SETTINGS], _SETTING_LENGTH) if brief else (list(found.settings), 0)
     settings = (
         {
             "Setting": change.setting,
@@ -148,10 +152,11 @@ def changes(found: VersionChanges | None, *, brief: bool = True) -> list[ReportT
         for change in listed
     )
     more = len(found.settings) - len(listed)
+    rest = f"{more} more settings or fitted coefficients differ: see pgsgate diff." * bool(more)
     return [
-        tabulate("The weights", totals, 2, " ".join(notes)),
+        tabulate("The weights", totals, 2, " ".join([*notes, rest * (not listed)]).strip()),
         tabulate("The largest changes of weight", largest, 3),
-        tabulate("Settings", settings, 3, f"And {more} more: see pgsgate diff." * bool(more)),
+        tabulate("Settings", settings, 3, rest),
     ]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from pgsgate.core.populations import in_words, spelled_out
 from pgsgate.report.layout import ReportTable, tabulate
 from pgsgate.report.wording import count, number, shown
 
@@ -59,7 +60,7 @@ def measures(figures: Performance, name_of_r: str = "Adjusted r") -> dict[str, s
 def at_a_glance(dossier: Dossier) -> ReportTable | None:
     def row(study: CohortValidation, group: str, figures: Performance) -> dict[str, str]:
         who = {
-            "Cohort": study.title if len(dossier.studies) > 1 else "",
+            "Cohort": study.title if len(dossier.studies) > 1 and group == study.main[0] else "",
             "Ancestry": study.label(group),
             "Validated": "✓ yes" if group in study.validated else "✗ no",
             **_size(figures, study.binary),
@@ -74,6 +75,9 @@ def at_a_glance(dossier: Dossier) -> ReportTable | None:
 
     rows = (row(study, *group) for study in dossier.studies for group in study.groups.items())
     note = "Intervals are 95%. Effects per SD of the score are adjusted for any covariates."
+    codes = dict.fromkeys(group for study in dossier.studies for group in study.groups)
+    if known := tuple(code for code in codes if spelled_out((code,)) != in_words((code,))):
+        note = f"Groups: {spelled_out(known)}. {note}"
     return tabulate("At a glance", rows, 3, note)
 
 

@@ -126,7 +126,8 @@ def test_edits_from_before_the_guard_are_restored_through_it(guarded):
     direct.log_metric(run, "added", 1)
     direct.delete_model_version_tag("m", "1", "digest")
     direct.copy_model_version("models:/m/2", "m")
-    assert len(pgsgate.verify(restore=True).restored) == 6
+    direct.set_model_version_tag("m", "2", "pgsgate", "released")
+    assert len(pgsgate.verify(restore=True).restored) == 7
 
 
 def test_a_signed_rollback_and_a_lifted_rejection_pass_the_guard(guarded, server, keys):
@@ -160,10 +161,8 @@ def test_the_gate_and_ordinary_use_of_mlflow_still_work(guarded, monkeypatch):
     loaded = mlflow.pyfunc.load_model("models:/m@production").get_raw_model()
     assert loaded.weights["all"].rows.equals(model(2).weights["all"].rows)
     assert pgsgate.rollback("m").version == 1
-    # As MLflow's UI asks for it.
-    address = f"{guarded.url}/get-artifact?path=report.html&run_uuid={last('evidence').run}"
-    request = urllib.request.Request(address, headers={"Authorization": f"Bearer {TOKEN}"})
-    assert urllib.request.urlopen(request).read() == b"<p>The report</p>"
+    stored = guarded.client.download_artifacts(last("evidence").run, "report.html", ".")
+    assert Path(stored).read_text() == "<p>The report</p>"
     assert pgsgate.verify().ok
 
 

@@ -111,6 +111,16 @@ def model_tags(client: Any, name: str, number: int | None) -> dict[str, str]:
     return models.get_model_version(name, str(number)).tags
 
 
+def version_tags(server: str, name: str, number: int, headers: dict[str, str]) -> dict[str, str]:
+    """The client can add a header only to every request of the process."""
+    from mlflow.utils.rest_utils import verify_rest_response
+
+    path, wanted = "/api/2.0/mlflow/model-versions/get", {"name": name, "version": number}
+    response = request(server, "GET", path, params=wanted, extra_headers=headers)
+    tags = verify_rest_response(response, path).json()["model_version"].get("tags", ())
+    return {tag["key"]: tag.get("value", "") for tag in tags}
+
+
 def download_uri(client: Any, name: str, number: int) -> str:
     """The public method first loads every version of the model, which makes `verify` quadratic."""
     return model_client(client).get_model_version_download_uri(name, str(number))

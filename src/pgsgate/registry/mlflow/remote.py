@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from pgsgate.core.errors import InputError
 from pgsgate.registry.mlflow import internals
-from pgsgate.registry.mlflow.store import Store
+from pgsgate.registry.mlflow.store import NOT_FOUND, Store
 
 ARTIFACTS = "/api/2.0/mlflow-artifacts/artifacts"
+AS_STORED = "X-Pgsgate-As-Stored"  # a header that asks `serve` to add no standing to its answer
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 5, 60
 # The default, seven retries, takes four minutes to notice that a server has gone.
 _RETRIES = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0"}
@@ -57,6 +58,13 @@ class RemoteStore(Store):
             # It may only be busy, or have closed a connection that had been idle.
             internals.request(self._uri, "GET", "/health", timeout=SECONDS_TO_ANSWER, max_retries=0)
         return MlflowClient(self._uri, self._uri)
+
+    def model_tags(self, name: str, number: int | None) -> Mapping[str, str]:
+        if number is None:
+            return super().model_tags(name, None)
+        with self._mlflow(ignore=NOT_FOUND):
+            return internals.version_tags(self._uri, name, number, {AS_STORED: "true"})
+        return {}
 
     def _artifacts(self, method: str, path: str, **options: Any) -> Any:
         """The response, or None if there is no such file."""

@@ -299,13 +299,22 @@ class Store(ABC):
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(client.log_batch, run, figures, labels, synchronous=True).result()
 
-    def create_version(self, name: str, run: str, source: str, tags: Mapping[str, str]) -> int:
+    def create_version(
+        self,
+        name: str,
+        run: str,
+        source: str,
+        tags: Mapping[str, str],
+        description: str | None = None,
+    ) -> int:
         with self._mlflow(ignore=EXISTS) as client:
             client.create_registered_model(name)
         # MLflow gives up, with this code, after losing three races for the next number.
         for lost_race in [*["INTERNAL_ERROR"] * 5, None]:
             with self._mlflow(ignore=lost_race) as client:
-                made = client.create_model_version(name, source, run, tags, await_creation_for=0)
+                made = client.create_model_version(
+                    name, source, run, tags, description=description, await_creation_for=0
+                )
                 break
         return int(made.version)
 

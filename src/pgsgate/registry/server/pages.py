@@ -21,6 +21,16 @@ def add_pages(app: Any, registry: Registry) -> None:
     app.router.routes.insert(0, Route(f"/{PAGES}", respond))  # MLflow's last route takes any path
 
 
+def page_of_run(registry: Registry, run: str, stored: bytes) -> bytes:
+    """The current page of the version that a run validated. Any other run keeps its own."""
+    try:
+        entries = registry.read("").entries
+    except PgsgateError:
+        return stored
+    entry = next((e for e in entries if e.run == run and e.action == "evidence"), None)
+    return _page(registry, entry.reference)[0].encode() if entry else stored
+
+
 def _page(registry: Registry, reference: str | None) -> tuple[str, int]:
     from pgsgate.registry.dossier import current_dossier
     from pgsgate.report.page import render_home, render_page
