@@ -245,12 +245,17 @@ def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(proj
     groups = validation.evidence.evaluation.strata["ancestry"]
     for group in ("EUR", "AFR"):
         assert 0.9 <= groups[group].calibration.observed_over_expected.value <= 1.1
+    # The slope for SAS was fitted to a few hundred people, and these thousand cannot confirm it.
+    verdict = validation.verdict
+    assert (verdict.covers, verdict.not_validated) == (("AFR", "EUR"), ("SAS",))
+    assert [c.check for c in verdict.checks if c.status == "inconclusive"] == ["calibration-slope"]
     key = tmp_path / "key"
     subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
     pgsgate.add_reviewer("reviewer", f"{key}.pub")
     pgsgate.approve("m/1", key=key)
     pgsgate.promote("m/1")
-    table = pd.read_csv("b/phenotypes.tsv", sep="\t").replace({"ancestry": {"SAS": "OCE"}})
+    table = pd.read_csv("b/phenotypes.tsv", sep="\t")
+    table.loc[:999, "ancestry"] = "OCE"  # whatever their genotypes
     table.to_csv("b/relabelled.tsv", sep="\t", index=False)
     relabelled = rewritten(
         project.fresh_file, "relabelled.toml", ("phenotypes.tsv", "relabelled.tsv")
@@ -258,12 +263,13 @@ def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(proj
     released = pgsgate.predict("m@production", cohort=relabelled)
     assert all(note.startswith("No result") for note in released.notes)
     reasons = released.results["no_result_reason"].fillna("")
-    outside = reasons.str.startswith("the release covers only AFR, EUR")
+    outside = reasons == "the release covers only AFR, EUR"
     called = ~reasons.isin([LACKS_VARIANCE, "too many missing calls"]).to_numpy()
-    relabelled = (project.fresh.people["ancestry"] == "SAS").to_numpy()
-    assert np.array_equal(outside, relabelled & called)
+    labels = table.set_index("sample_id")["ancestry"][reasons.index]
+    uncovered = labels.isin(["SAS", "OCE"]).to_numpy()
+    assert np.array_equal(outside, uncovered & called)
     validated = released.results["ancestry_validated"]
-    assert not validated[relabelled].any() and validated[~relabelled].mean() > 0.99
+    assert not validated[uncovered].any() and validated[~uncovered].mean() > 0.99
 
     # The people it was trained on, less a few, under another name and with their PCs.
     Path("a/few.txt").write_text("".join(f"S0-{n}\n" for n in range(50)))
