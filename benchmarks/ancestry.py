@@ -27,14 +27,14 @@ _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 class RealPeople:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, seed: int = 1) -> None:
         genotypes = open_genotypes(DATA / name / f"{name}.bed")
         self.name, self.ids, self.variants = name, genotypes.ids, genotypes.find(None)
         blocks = (block.dosages(len(self.ids)).dosage for block in genotypes.read(self.variants))
         self.calls = np.nan_to_num(np.vstack(list(blocks)), nan=-1).astype(np.int8)
         self.labels = pd.read_csv(DATA / "1kg_panel/labels.tsv", sep="\t")
         self.group = self.labels.set_index("sample_id")["group"].reindex(self.ids)
-        drawn = np.random.default_rng(1).random(len(self.ids)) < 0.3
+        drawn = np.random.default_rng(seed).random(len(self.ids)) < 0.3
         self.held_out, self.rest = drawn & self.group.notna(), ~drawn & self.group.notna()
 
     def write(self, name: str, who: pd.Series, rows: np.ndarray | slice = slice(None)) -> Path:
@@ -104,7 +104,8 @@ def write_bed(
 def groups(_size: int) -> None:
     own, strangers = [], []
     for people in map(RealPeople, PANELS):
-        panel, truth = people.panel(), people.group[people.held_out].to_numpy()
+        panel, held_out = people.panel(), people.held_out.to_numpy()
+        truth = people.group[held_out].to_numpy()
         for name, bed in people.platforms().items():
             found = pgsgate.ancestry(bed, panel=panel, **GRCH37).table["group"]
             lowest = (found == truth).groupby(truth).mean().sort_values()
@@ -112,20 +113,16 @@ def groups(_size: int) -> None:
             own.append(
                 [people.name, name, len(truth), *shares, f"{lowest.index[0]} {lowest.iloc[0]:.1%}"]
             )
+        everybody, group = DATA / people.name / f"{people.name}.bed", people.group.to_numpy()
         others = [name for name in panel.groups if name != "EUR"]
-        only_european = people.panel(*others)
-        for name in others:
-            bed = people.write("strangers", people.group == name)
-            found = pgsgate.ancestry(bed, panel=only_european, **GRCH37).table["group"]
-            share = f"{(found == 'unassigned').mean():.1%}"
-            strangers.append([people.name, f"{name} and all but EUR", len(found), share])
-        for lacking in (*([name] for name in panel.groups), ["EUR", "AMR"]):
-            bed = people.write("strangers", people.group == lacking[0])
-            found = pgsgate.ancestry(bed, panel=people.panel(*lacking), **GRCH37).table["group"]
-            share = f"{(found == 'unassigned').mean():.1%}"
-            strangers.append([people.name, " and ".join(lacking), len(found), share])
+        for lacking in (*([name] for name in panel.groups), others):
+            found = pgsgate.ancestry(everybody, panel=people.panel(*lacking), **GRCH37).table
+            unassigned = (found["group"] == "unassigned").groupby(group).mean()
+            kept = (found["group"] == group)[~people.group.isin(lacking).to_numpy() & held_out]
+            shares = ", ".join(f"{name} {unassigned[name]:.1%}" for name in lacking)
+            strangers.append([people.name, shares, f"{kept.mean():.1%}"])
     print_table(["Panel", "Held out, with", "People", "Own group", "Unassigned", "Lowest"], own)
-    print_table(["Panel", "Lacks", "People of the first", "Unassigned"], strangers)
+    print_table(["Panel", "Unassigned, of the groups it lacks", "Others get their own"], strangers)
 
 
 def z(_size: int) -> None:

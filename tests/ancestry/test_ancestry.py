@@ -76,6 +76,31 @@ def test_a_small_panel_of_one_group_knows_its_own_and_refuses_the_rest(simulated
     assert (found["group"][~own] == "unassigned").mean() >= 0.9
 
 
+@pytest.mark.parametrize("sources", [["AFR"], ["AFR", "EUR"]])
+def test_an_admixed_group_does_not_take_in_the_people_of_its_main_source(simulated, sources):
+    rng, frequency = np.random.default_rng(0), simulated.world.frequencies()
+    european, eastern = (
+        frequency[list(simulated.world.ancestries).index(n)] for n in ("EUR", "EAS")
+    )
+    share = 0.1 + 0.9 * rng.beta(1, 1.8, 400)
+    mixed = rng.binomial(2, np.outer(european, 1 - share) + np.outer(eastern, share))
+    who = np.flatnonzero(simulated.reference & np.isin(simulated.group, sources))[::2]
+    counts = np.hstack([mixed[:, :200], simulated.counts[:, who]])
+    labels = pd.DataFrame({"group": [*["mixed"] * 200, *simulated.group[who]]})
+    reference = write_bed("a.bed", counts, simulated.variants, labels.index)
+    panel = pgsgate.panel(reference, labels=labels.assign(sample_id=labels.index), **GRCH37)
+    new = np.hstack(
+        [mixed[:, 200:], simulated.counts[:, simulated.new & (simulated.group == "EUR")]]
+    )
+    found = simulated.place(
+        write_bed("b.bed", new, simulated.variants, range(new.shape[1])), panel=panel
+    )
+    has_source = "EUR" in sources
+    assert (found["group"][200:] == ("EUR" if has_source else "unassigned")).mean() >= 0.95
+    assert (found["group"][:200] == "mixed").mean() >= (0.98 if has_source else 0.93)
+    assert [g.name for g in panel.panel.groups if g.edge] == ["mixed"] * (not has_source)
+
+
 def test_places_are_least_squares_over_each_persons_calls(simulated, monkeypatch):
     monkeypatch.setattr(axis_sums, "_TILE", 32)
     loadings = simulated.built.panel.loadings

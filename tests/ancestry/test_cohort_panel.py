@@ -144,14 +144,20 @@ def test_one_file_gets_the_result_that_it_gets_in_a_batch(customers, simulated, 
         pgsgate.predict("m@production", genotypes=bed, **GRCH37)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_pyfunc_places_people_from_the_counts_of_the_weights_alleles(
-    customers, simulated, project, tmp_path
-):
+@pytest.fixture(scope="module")
+def frame(customers, simulated):
+    """Counts of the weights' effect alleles, of which about half are not the PCs'."""
     rows = simulated.world.weights().rows
     counts_alt = (rows["effect_allele"].astype(str) == simulated.variants["alt"]).to_numpy()
+    assert 0.2 < counts_alt.mean() < 0.8
     counts = np.where(counts_alt[:, None], customers.counts, 2 - customers.counts)
-    frame = pd.DataFrame(counts.T, customers.people.index, rows["rsid"]).copy().assign(sex="F")
+    return pd.DataFrame(counts.T, customers.people.index, rows["rsid"]).copy().assign(sex="F")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pyfunc_places_people_from_the_counts_of_the_weights_alleles(
+    customers, frame, project, tmp_path
+):
     pgsgate.export("m@production", tmp_path / "copy", format="model")
     served = _load_pyfunc(str(tmp_path / "copy"))
     assert_frame_equal(served.predict(frame), customers.results, rtol=1e-9)
@@ -190,7 +196,7 @@ def test_a_model_holds_only_the_panels_aggregates(simulated, project):
     assert_frame_equal(model.tables["panel_loadings"], simulated.built.panel.loadings)
 
 
-def test_each_command_places_people_once(released, simulated, placings):
+def test_each_command_places_people_once(released, simulated, customers, frame, placings):
     pgsgate.init()
     pgsgate.register(released.folder / "weights.txt", name="m")
     cohort = cohort_of(released.bed, released.people, simulated.built, outcome="outcome")
@@ -207,6 +213,12 @@ def test_each_command_places_people_once(released, simulated, placings):
     # The next version has PCs of its own, and must not be taken for the panel's.
     pgsgate.calibrate("m/2", cohort, pcs="compute")
     assert "panel_groups" not in open_registry().load("m/3").model.tables
+    of_file, of_frame = (
+        pgsgate.predict("m/3", cohort=people, unreleased=True).results
+        for people in (cohort_of(customers.bed, customers.people), frame)
+    )
+    assert of_file["absolute_risk"][customers.people["kind"] == "EUR"].notna().mean() > 0.96
+    assert_frame_equal(of_frame, of_file, rtol=1e-6)
 
 
 def test_train_takes_the_panels_pcs(released, simulated, placings):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgsgate.ancestry.edges import Edge
 from pgsgate.ancestry.kernels import distances
 from pgsgate.ancestry.placement import Places
 from pgsgate.core.populations import UNASSIGNED
@@ -27,6 +28,7 @@ class PanelGroup(Record):
     covariance: tuple[tuple[float, ...], ...]
     limit: float  # of a member's squared Mahalanobis distance
     inbreeding: float  # the most that a member may have; see `Places`
+    edge: Edge | None = None
 
     @property
     def axes(self) -> list[int]:
@@ -64,6 +66,11 @@ def fit_group(
     )
 
 
+def _inside_edges(groups: Sequence[PanelGroup], position: np.ndarray) -> np.ndarray:
+    passed = [group.edge.is_passed_by(position) for group in groups if group.edge]
+    return ~np.any(passed, axis=0)
+
+
 def _similarity(
     groups: Sequence[PanelGroup], position: np.ndarray, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -73,14 +80,9 @@ def _similarity(
     for group in groups:
         squared, determinant = distances(position - group.mean, noise, np.array(group.covariance))
         density.append(-(squared + np.log(determinant)) / 2)
-        within.append(squared <= group.limit)
+        within.append((squared <= group.limit) & _inside_edges([group], position))
     odds = np.exp(density - np.max(density, axis=0))
     return odds / sum(odds), np.array(within)
-
-
-def _least_inbreeding(places: Places) -> np.ndarray:
-    """Two standard errors under the estimate."""
-    return places.inbreeding - 2 / np.sqrt(np.maximum(places.calls, 1))
 
 
 def assign(groups: Sequence[PanelGroup], places: Places) -> Assignment:
@@ -89,7 +91,7 @@ def assign(groups: Sequence[PanelGroup], places: Places) -> Assignment:
     for first in range(0, len(places.position), 1 << 14):
         some = places[first : first + (1 << 14)]
         probability, within = _similarity(groups, some.position, some.noise)
-        within &= _least_inbreeding(some) <= [[group.inbreeding] for group in groups]
+        within &= some.inbreeding <= [[group.inbreeding] for group in groups]
         best = probability.argmax(axis=0), np.arange(probability.shape[1])
         parts.append((np.where(within[best], best[0], -1), probability[best] * within[best]))
     return Assignment(*map(np.concatenate, zip(*parts, strict=True)))
@@ -114,7 +116,8 @@ def among_groups(groups: Sequence[PanelGroup], places: Places, found: Assignment
     A stranger can fall between the groups too, but is more homozygous than that place predicts.
     """
     among, axes = found.group >= 0, groups[0].axes
-    others = np.flatnonzero(~among & places.placed & (_least_inbreeding(places) < _OUTBRED))
+    outbred = places.placed & (places.inbreeding < _OUTBRED)
+    others = np.flatnonzero(~among & outbred & _inside_edges(groups, places.position))
     if not len(others):
         return among
     from scipy.optimize import nnls

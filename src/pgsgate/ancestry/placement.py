@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.ancestry.axis_sums import AxisSums
+from pgsgate.ancestry.inbreeding import allele_products, least_inbreeding
 from pgsgate.ancestry.kernels import least_squares
 from pgsgate.ancestry.projection import PANEL_LOADINGS, loading_tables
 from pgsgate.core.errors import Refused
@@ -44,10 +45,7 @@ class Places:
 
     position: np.ndarray
     noise: np.ndarray  # the variance that missing variants add to it
-    calls: np.ndarray  # by person: at how many of the variants
-    # By person: Wright's F against the frequencies that their place predicts. It is above 0 if they
-    # have ancestry that the axes miss, or related parents. Its standard error is 1 / √calls.
-    inbreeding: np.ndarray
+    inbreeding: np.ndarray  # by person: see `least_inbreeding`
 
     @property
     def pcs(self) -> np.ndarray:
@@ -70,12 +68,6 @@ def allele_sd(frequency: np.ndarray) -> np.ndarray:
     return np.sqrt(2 * frequency * (1 - frequency))[:, None]
 
 
-def allele_products(copies: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """The product of a call's two standardized alleles, whose mean is F. A row for each variant."""
-    p = frequency[:, None]
-    return (copies * (copies - 1) / 2 - copies * p + p**2) / (p * (1 - p))
-
-
 def sampling_sd(loadings: pd.DataFrame) -> np.ndarray:
     """By axis: the SD that chance alone gives people of one population who lack no variant."""
     sd = allele_sd(loadings["frequency"].to_numpy())
@@ -96,7 +88,7 @@ def place(
     original = loading_tables(loadings, 1)[0]
     if isinstance(counts := genotypes.files[0], AlleleCounts):
         table = replace(original, name=f"the model's table {PANEL_LOADINGS}")
-        variants, match = counts.match_panel(table)
+        variants, (match,) = counts.match([table])
     else:
         table = to_build(original, build, chain, subject="The panel's variants are")
         variants = find_variants([table], genotypes.find)
@@ -143,8 +135,8 @@ def place(
     noise = _PRODUCT_UNIT / np.maximum(whole[diagonal] - missing[:, diagonal], 1)
     noise -= 1
     noise *= scale**2
-    inbreeding = homozygosity / np.maximum(calls, 1) - explained_by_place
-    places = Places(position, noise, calls, inbreeding)[chosen]
+    inbreeding = least_inbreeding(homozygosity / np.maximum(calls, 1) - explained_by_place, calls)
+    places = Places(position, noise, inbreeding)[chosen]
     if not places.placed.any():
         problem = f"nobody has calls at enough of the panel's {len(table):,} variants"
         raise _too_little_overlap(problem, least, genotypes, ())

@@ -5,7 +5,7 @@ The counts are of the effect allele, so there is nothing to lift or harmonize.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,8 @@ from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import Dosages, FileSamples, GenotypeFile, HardCalls, Wanted
 from pgsgate.validators.harmonization.result import Harmonization, Rivals
 from pgsgate.weights.table import WeightTable
+
+_COMPLEMENTS = dict(zip("ACGT", "TGCA", strict=True))
 
 
 def variant_names(table: WeightTable) -> pd.Series:
@@ -38,7 +40,8 @@ def _long_names(rows: pd.DataFrame) -> pd.Series:
 class AlleleCounts(GenotypeFile):
     """A column that is absent is a missing call for everybody.
 
-    Where a panel's SNP has the rsID of a row of the `weights`, it is that row's allele that counts.
+    An rsID's column counts the effect allele of the first of `weights` to have that rsID, also
+    where PC loadings or later weights are for the other allele.
     """
 
     def __init__(self, frame: pd.DataFrame, weights: Sequence[WeightTable] = ()) -> None:
@@ -55,29 +58,20 @@ class AlleleCounts(GenotypeFile):
 
     def match(self, tables: Sequence[WeightTable]) -> tuple[pd.DataFrame, list[Harmonization]]:
         """A variant for each row of each table, in turn, and each table's pointers to them."""
-        columns = np.concatenate([self._columns(table) for table in tables])
-        used, records = np.unique(columns, return_inverse=True)
+        columns, swapped = zip(*map(self._columns, tables), strict=True)
+        used, records = np.unique(np.concatenate(columns), return_inverse=True)
         self._counts = np.full((len(used), len(self._frame)), np.nan, np.float32)
         self._counts[used >= 0] = self._checked(self._frame.iloc[:, used[used >= 0]]).T
         sites = pd.concat([table.rows[["chrom", "position"]] for table in tables])
         firsts = np.cumsum([0, *map(len, tables)])
-        matched = [_as_named(table, first) for table, first in zip(tables, firsts, strict=False)]
+        matched = list(map(_as_named, tables, firsts, swapped))
         return sites.reset_index(drop=True).assign(record=records, file=0), matched
 
-    def match_panel(self, snps: WeightTable) -> tuple[pd.DataFrame, Harmonization]:
-        """None of a panel's SNPs is palindromic, so an allele is known on either strand."""
-        variants, (found,) = self.match([snps])
-        names, other = variant_names(snps), snps.rows["other_allele"].astype(str)
-        swapped = np.zeros(len(snps), bool)
-        for table in self._weights:
-            counted = variant_names(table) + " " + table.rows["effect_allele"].astype(str)
-            for allele in (other, other.str.translate(str.maketrans("ACGT", "TGCA"))):
-                swapped |= (names + " " + allele).isin(counted).to_numpy()
-        return variants, replace(found, counts_alt=~swapped)
-
-    def _columns(self, table: WeightTable) -> np.ndarray:
+    def _columns(self, table: WeightTable) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's column, or -1, and whether that counts the row's other allele."""
         names, columns = variant_names(table), self._frame.columns
         found = columns.get_indexer(pd.Index(names))
+        swapped = (found >= 0) & self._counts_other_allele(table, names)
         if (unnamed := found < 0).any():
             found[unnamed] = columns.get_indexer(pd.Index(_long_names(table.rows[unnamed])))
         found[(table.rows["unscorable"] != "").to_numpy()] = -1
@@ -87,7 +81,25 @@ class AlleleCounts(GenotypeFile):
                 remedy=f"Name the columns of effect-allele counts like {names.iloc[0]}.",
                 file=self.path,
             )
-        return found
+        return found, swapped
+
+    def _counts_other_allele(self, table: WeightTable, names: pd.Series) -> np.ndarray:
+        if not self._weights or table is self._weights[0]:
+            return np.zeros(len(table), bool)
+        counted = self._counted_alleles.reindex(names).to_numpy()
+        effect, other = (table.rows[n].astype(str) for n in ("effect_allele", "other_allele"))
+        # A SNP's weight may be written for the other strand. An A/T or C/G SNP is taken as written.
+        is_other = (other == counted) | (other.map(_COMPLEMENTS) == counted)
+        return (is_other & (effect != counted)).to_numpy()
+
+    @cached_property
+    def _counted_alleles(self) -> pd.Series:
+        """By column name."""
+        rows = [
+            t.rows["effect_allele"].astype(str).set_axis(variant_names(t)) for t in self._weights
+        ]
+        alleles = pd.concat(rows)
+        return alleles[~alleles.index.duplicated()]
 
     def _checked(self, columns: pd.DataFrame) -> np.ndarray:
         remedy = "Give copies of the effect allele, and leave a missing call as NaN."
@@ -111,10 +123,10 @@ class AlleleCounts(GenotypeFile):
         yield Dosages(self._counts[variants["record"]])
 
 
-def _as_named(table: WeightTable, first: int) -> Harmonization:
+def _as_named(table: WeightTable, first: int, swapped: np.ndarray) -> Harmonization:
     reason = table.rows["unscorable"].astype(str)
     scorable, no = (reason == "").to_numpy(), np.zeros(len(table), bool)
     variant = np.where(scorable, first + np.arange(len(table)), -1)
     status = pd.Categorical(reason.mask(scorable, "matched")).add_categories("no_calls")
     no_rivals = Rivals(variant[:0], variant[:0], no[:0])
-    return Harmonization(status, variant, scorable, no_rivals, no, no, no, no)
+    return Harmonization(status, variant, scorable & ~swapped, no_rivals, no, no, no, no)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from pgsgate.ancestry.edges import find_edge, is_admixed
 from pgsgate.ancestry.groups import FEWEST_PEOPLE, PanelGroup, fit_group, mislabelled
+from pgsgate.ancestry.inbreeding import inbreeding_limit
 from pgsgate.ancestry.panel import Panel
 from pgsgate.ancestry.placement import AXES, PCS, allele_sd
 from pgsgate.core.errors import Refused
 from pgsgate.core.genome import Build
-from pgsgate.core.limits import SMALLEST
 from pgsgate.core.record import Record
 from pgsgate.io.frames import TableSetting
 from pgsgate.stats.relatives import unrelated
@@ -32,14 +33,14 @@ from pgsgate.training.variants import VariantStep, as_weight_columns, is_palindr
 _FEWEST_PEOPLE, _FEWEST_VARIANTS = 50, 200
 _MOST_VARIANTS = 50_000  # before pruning
 _VARIANT_CALL_RATE, _PERSON_CALL_RATE = 0.95, 0.9
-# A PC tells groups apart if new people keep this much of its spread. Where there are more groups
-# than such PCs can separate, the next ones are used too, down to the second share.
+# A PC tells groups apart if new people keep this much of its spread. Where there are more
+# ancestries than such PCs can separate, the next ones are used too, down to the second share.
 _STEADY, _USABLE = 0.8, 0.4
 # The SD of what another platform's errors do to the mean of a person's standardized genotypes.
 # Unlike chance, it does not shrink as variants are added.
 _PLATFORM_SD = 0.004
 # Every group allows the inbreeding of first cousins' children. A panel of one group has little
-# else by which to know a stranger, and allows half of that.
+# else by which to know a stranger, and allows little more than its own people have.
 _INBREEDING = 1 / 16
 
 
@@ -213,10 +214,13 @@ def _groups(
             code="too-few-people",
         )
     steady, usable = (np.cumprod(spread_kept >= share).sum() for share in (_STEADY, _USABLE))
-    axes = [*range(max(steady, min(usable, len(names) - 1), 1)), -1]
+    # An admixed group can have a source that is no group's ancestry, and that takes one more PC.
+    each, chance_sd = (new[group == n, : max(usable, 1)] for n in range(len(names))), chance**0.5
+    admixed = any(is_admixed(theirs, chance_sd[: max(usable, 1)], variants) for theirs in each)
+    axes = [*range(max(steady, min(usable, len(names) - 1 + admixed), 1)), -1]
     platform = np.diag(chance[axes]) * variants * _PLATFORM_SD**2
 
-    allowed = _INBREEDING if len(names) > 1 else _INBREEDING / 2
+    allowed = _INBREEDING if len(names) > 1 else 0
 
     def fitted(left_out: np.ndarray) -> tuple[PanelGroup, ...]:
         groups = []
@@ -225,13 +229,15 @@ def _groups(
             # The panel's own people and their relatives lie further out, and belong too.
             reach = (own[members] - new[members]).mean(axis=0) / 3
             more = platform + np.outer(reach, reach)
-            # The top hundredth's mean, as a quantile would be one or two people's own value.
-            ranked = np.sort(inbreeding[members[0].ravel()])
-            most = ranked[-max(len(ranked) // 100, SMALLEST) :].mean() - variants**-0.5
+            most = inbreeding_limit(inbreeding[members[0].ravel()], variants)
             groups.append(fit_group(name, new[members], chance[axes], more, max(most, allowed)))
         return tuple(groups)
 
     wrong = mislabelled(fitted(np.zeros(len(group), bool)), new, group)
     left = np.bincount(group[(group >= 0) & ~wrong], minlength=len(names))
     wrong &= left[group] >= FEWEST_PEOPLE
-    return fitted(wrong), wrong
+    groups, pcs = fitted(wrong), axes[:-1]
+    means = np.array([one.mean[:-1] for one in groups])
+    members = (new[(group == number) & ~wrong][:, pcs] for number in range(len(names)))
+    edges = ({"edge": find_edge(theirs, means, chance_sd[pcs], variants)} for theirs in members)
+    return tuple(g.model_copy(update=edge) for g, edge in zip(groups, edges, strict=True)), wrong

@@ -7,7 +7,8 @@ to these places.
 
 import numpy as np
 
-from pgsgate.ancestry.placement import allele_products, allele_sd
+from pgsgate.ancestry.inbreeding import allele_products, least_inbreeding
+from pgsgate.ancestry.placement import allele_sd
 from pgsgate.parallel.workers import start_workers
 from pgsgate.training.matrix import GenotypeMatrix, Subset
 from pgsgate.training.pca import MIN_FREQUENCY, leading_axes
@@ -90,5 +91,6 @@ def held_out_inbreeding(
     """As in `Places`, given the people's held-out positions on the unit axes."""
     tiles = (allele_products(matrix[rows].unpack(), frequency[rows]) for rows in matrix.tiles())
     total = sum(np.nansum(tile, axis=0) for tile in tiles)
-    homozygosity = total / (len(matrix) - matrix.missing_by_person()) + 1 / matrix.people
-    return homozygosity - (new**2).sum(axis=1) / (2 * len(matrix))
+    calls = len(matrix) - matrix.missing_by_person()
+    explained = (new**2).sum(axis=1) / (2 * len(matrix))
+    return least_inbreeding(total / calls + 1 / matrix.people - explained, calls)
