@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pgsgate.cohort.cohort import Cohort
 from pgsgate.model.recalibration import AgeSexTerms
 from pgsgate.stats.regression import Fit, independent_columns, linear, logistic
 
@@ -61,3 +62,13 @@ class AgeSex:
             male=tuple(coefficients.get(f"male × age^{k}", 0.0) for k in powers),
             ages=self.ages,
         )
+
+
+def other_covariates(cohort: Cohort) -> list[str]:
+    """Beside sex, age and the PCs."""
+    return [name for name in cohort.covariates if name not in ("sex", "age", *cohort.pcs)]
+
+
+def correlates_of(cohort: Cohort) -> list[str]:
+    """All but the PCs."""
+    return [*(name for name in ("sex", "age") if name in cohort.people), *other_covariates(cohort)]

@@ -149,9 +149,10 @@ class TrainingSettings(Record):
         return [path for path in named if isinstance(path, Path)]
 
 
-def read_settings(
-    config: StrPath | Mapping[str, Any] | TrainingSettings | None, seed: int | None = None
-) -> TrainingSettings:
+SettingsSource = StrPath | Mapping[str, Any] | TrainingSettings | None
+
+
+def read_settings(config: SettingsSource, seed: int | None = None) -> TrainingSettings:
     """The defaults, a TOML file whose paths are relative to it, or a dictionary of its keys."""
     if config is not None and not isinstance(config, Mapping | TrainingSettings):
         config = anchored(read_toml(config, TrainingSettings), Path(config).absolute().parent)

@@ -1,75 +1,54 @@
 """Train a model on a cohort and register it: the white paper's steps 1 to 9."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pgsgate.cohort.settings import CohortSource
-from pgsgate.core.record import InMemory, Record
-from pgsgate.core.traits import TraitType
-from pgsgate.evidence.flow import FlowStep
-from pgsgate.evidence.performance import Performance
+from pgsgate.core.record import InMemory
 from pgsgate.external_validation.claims import claims_from, held_out_performance
 from pgsgate.io.destination import OutputKind, destination
 from pgsgate.io.files import StrPath
 from pgsgate.io.table_writer import write_table
-from pgsgate.model.spec import Claim, ModelSpec, PgsModel
+from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.prediction.apply import apply_models
 from pgsgate.prediction.profile.stored import with_profiles
 from pgsgate.privacy.profiling import CALIBRATION, profiles_of
-from pgsgate.privacy.suppression import suppress_flow
-from pgsgate.registry.fitted import USED_IDS, check_can_register, register_fitted
-from pgsgate.registry.location import open_registry
-from pgsgate.registry.overview import standing_now
-from pgsgate.report.standing import VersionStanding
+from pgsgate.registry.fitted import USED_IDS
 from pgsgate.risk.recalibration import check_target_age
 from pgsgate.training.association import StudySummary, find_associations
-from pgsgate.training.covariates import AgeSex
+from pgsgate.training.covariates import AgeSex, correlates_of, other_covariates
 from pgsgate.training.fit import Trait
-from pgsgate.training.fitting import choose_axes, fitted_on, open_for_fitting, require_enough
+from pgsgate.training.fitting import choose_axes, open_for_fitting, require_enough
 from pgsgate.training.pca import compute_loadings
 from pgsgate.training.quality_control import quality_control
 from pgsgate.training.reading import GenotypeSource
 from pgsgate.training.search import Candidate, Fitter, fit_candidates
 from pgsgate.training.selection import choose
-from pgsgate.training.settings import TrainingSettings, read_settings
+from pgsgate.training.settings import SettingsSource
 from pgsgate.training.splits import split
 from pgsgate.training.trends import Trends, check_trends
 from pgsgate.training.variants import VariantStep
 from pgsgate.training.winners import as_run, assemble, fit_warnings
+from pgsgate.workflows._training import TrainedOnCohort, TrainingRun
 
 _GWAS = OutputKind("a meta-analysis", rb"\Achrom\t.*\tlog10_p\trefitted\n")
 
 
-class Trained(Record):
-    name: str
-    version: int
-    digest: str
-    standing: VersionStanding
-    trait_type: TraitType
-    flow: tuple[FlowStep, ...]
+class Trained(TrainedOnCohort):
     trends: Trends
-    sets: dict[str, int]  # people in the training, validation and test sets
     variants: tuple[VariantStep, ...]
     studies: tuple[StudySummary, ...]
     candidates: tuple[Candidate, ...]
-    test: dict[str, Performance]  # by ancestry group; calibration is not assessable there
-    claims: tuple[Claim, ...]
-    pc_source: str | None  # "cohort" or "loadings"
-    used_ids: Path
-    notes: tuple[str, ...]
     gwas: InMemory[pd.DataFrame]
-    sample_ids: InMemory[pd.Index]  # of the people used, as in the file `used_ids`
 
 
 def train(
     cohort: CohortSource,
     name: str,
     *,
-    config: StrPath | Mapping[str, Any] | TrainingSettings | None = None,
+    config: SettingsSource = None,
     seed: int | None = None,
     used_ids: StrPath | None = None,
     gwas_output: StrPath | None = None,
@@ -86,9 +65,8 @@ def train(
     `used_ids`, for a validation cohort to exclude. The meta-analysis is in `gwas`, and in the file
     `gwas_output` if that is given. Nothing is registered on a refusal.
     """
-    settings, store = read_settings(config, seed), open_registry(registry)
-    check_can_register(store, name, key)
-    used = open_for_fitting(cohort, threads)
+    run = TrainingRun.start(name, config, seed, key, registry)
+    settings, used = run.settings, open_for_fitting(cohort, threads)
     inputs = [*used.inputs, *settings.inputs, config, key]
     used_ids = destination(used_ids, USED_IDS, overwrite, inputs)
     gwas_output = destination(gwas_output, _GWAS, overwrite, [*inputs, used_ids])
@@ -106,8 +84,7 @@ def train(
     training, validation, test = (people[sets == s] for s in ("training", "validation", "test"))
 
     # Step 1, which needs those PCs: does the outcome behave as it should?
-    others = [c for c in used.covariates if c not in ("sex", "age", *used.pcs)]
-    correlates = [*(column for column in ("sex", "age") if column in people), *others]
+    others, correlates = other_covariates(used), correlates_of(used)
     trends = check_trends(people, correlates, axes.columns, used.binary, settings.expect)
     age_sex = AgeSex.of(training, settings.fit.age_degree)
     check_target_age(age_sex.terms(pd.Series()), settings.results.target_age)
@@ -148,29 +125,21 @@ def train(
     gwas = association.as_study()
     if gwas_output is not None:
         write_table(gwas, gwas_output)
-    subsets = (part.index for part in (training, validation, test))
     model = PgsModel(spec, weights, axes.tables)
     (scored,) = apply_models([PgsModel(spec, weights).uncalibrated()], used, calls="sample")
-    model = fitted_on(with_profiles(model, profiles_of(scored, CALIBRATION)), used, subsets)
-    version, ids = register_fitted(store, name, model, key, people.index, used_ids)
-    store.log_candidates(name, [as_run(found, used.binary, str(version)) for found in candidates])
-    return Trained(
-        name=name,
-        version=version.number,
-        digest=version.digest,
-        standing=standing_now(store, version.name, version.number),
-        trait_type=used.trait_type,
-        flow=suppress_flow(used.flow),
+    model = with_profiles(model, profiles_of(scored, CALIBRATION))
+    by_use = {"training": training, "validation": validation, "test": test}
+    result = Trained(
+        **run.register(model, used, by_use, used_ids),
+        test=performance,
+        pc_source=axes.source,
+        notes=(*used.notes, *fit_warnings(candidates, components), *doubts),
         trends=trends,
-        sets={"training": len(training), "validation": len(validation), "test": len(test)},
         variants=tuple(passed.steps),
         studies=association.studies,
         candidates=tuple(candidates),
-        test=performance,
-        claims=spec.claims,
-        pc_source=axes.source,
-        used_ids=ids,
-        notes=(*used.notes, *fit_warnings(candidates, components), *doubts),
         gwas=gwas,
-        sample_ids=people.index,
     )
+    version = f"{name}/{result.version}"
+    run.store.log_candidates(name, [as_run(found, used.binary, version) for found in candidates])
+    return result

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,57 +11,39 @@ from pgsgate.cohort.recognition import shared_with_fit, with_people_of
 from pgsgate.cohort.settings import CohortSource
 from pgsgate.core.errors import PgsgateError, Refused, require
 from pgsgate.core.populations import EVERYONE
-from pgsgate.core.record import InMemory, Record
-from pgsgate.core.traits import TraitType
-from pgsgate.evidence.flow import FlowStep
-from pgsgate.evidence.performance import Performance
+from pgsgate.core.record import InMemory
 from pgsgate.external_validation.claims import claims_from, held_out_performance
 from pgsgate.gate.soundness import check_independence
 from pgsgate.io.destination import destination
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import Tabular
-from pgsgate.model.spec import Claim, Component, ModelSpec, PgsModel, StackedPart
+from pgsgate.model.spec import Component, ModelSpec, PgsModel, StackedPart
 from pgsgate.prediction.apply import apply_models
 from pgsgate.prediction.profile.stored import with_profiles
 from pgsgate.privacy.profiling import CALIBRATION, profiles_of
-from pgsgate.privacy.suppression import suppress_flow
 from pgsgate.registry.candidates import load_candidates
 from pgsgate.registry.earlier import has_calibrated_version
-from pgsgate.registry.fitted import USED_IDS, check_can_register, register_fitted
-from pgsgate.registry.location import open_registry
-from pgsgate.registry.overview import standing_now
+from pgsgate.registry.fitted import USED_IDS
 from pgsgate.registry.sources import each_source
-from pgsgate.report.standing import VersionStanding
 from pgsgate.training.cohort_axes import cohort_axes
-from pgsgate.training.fitting import fitted_on, open_for_fitting, recalibrated
+from pgsgate.training.covariates import correlates_of, other_covariates
+from pgsgate.training.fitting import open_for_fitting, recalibrated
 from pgsgate.training.quality_control import of_age_and_sex
 from pgsgate.training.recalibrate import NoSignal
-from pgsgate.training.settings import TrainingSettings, read_settings
+from pgsgate.training.settings import SettingsSource
 from pgsgate.training.stacking.parts import LeastCoverage, parts_of, refuse_parts
 from pgsgate.training.stacking.stack import stack
 from pgsgate.training.winners import fit_warnings
 from pgsgate.weights.columns import ColumnNames
 from pgsgate.weights.faults import ZERO_WEIGHTS
+from pgsgate.workflows._training import TrainedOnCohort, TrainingRun
 
 
-class TrainedCombined(Record):
-    name: str
-    version: int
-    digest: str
-    standing: VersionStanding
-    trait_type: TraitType
-    flow: tuple[FlowStep, ...]
-    sets: dict[str, int]  # people in the training and test sets
+class TrainedCombined(TrainedOnCohort):
     parts: tuple[StackedPart, ...]
     penalty: float  # as cross-validation chose it
     rows: int  # of the merged table
-    test: dict[str, Performance]  # by ancestry group; calibration is not assessable there
-    claims: tuple[Claim, ...]
-    pc_source: str | None
-    used_ids: Path
-    notes: tuple[str, ...]
     weights: InMemory[pd.DataFrame]
-    sample_ids: InMemory[pd.Index]  # of the people used, as in the file `used_ids`
 
 
 def train_combined(
@@ -75,7 +55,7 @@ def train_combined(
     allow: Collection[str] = (),
     columns: ColumnNames = None,
     min_coverage: float | None = None,
-    config: StrPath | Mapping[str, Any] | TrainingSettings | None = None,
+    config: SettingsSource = None,
     seed: int | None = None,
     used_ids: StrPath | None = None,
     overwrite: bool = False,
@@ -95,8 +75,8 @@ def train_combined(
         f"The least coverage is {min_coverage}, which is not a share.",
         "Give a number from 0 to 1.",
     )
-    settings, store = read_settings(config, seed), open_registry(registry)
-    check_can_register(store, name, key)
+    run = TrainingRun.start(name, config, seed, key, registry)
+    settings, store = run.settings, run.store
     sources, used = each_source(combine), open_for_fitting(cohort, threads)
     used_ids = destination(used_ids, USED_IDS, overwrite, [*used.inputs, *sources, config, key])
     used = of_age_and_sex(used, settings)
@@ -110,9 +90,8 @@ def train_combined(
     require(len(parts) > 1, "There are not two scores to combine.", "Give --combine for each.")
 
     progress("Scoring and stacking")
-    others = [c for c in used.covariates if c not in ("sex", "age", *used.pcs)]
     used, axes = cohort_axes(used, settings)
-    adjusters = list(dict.fromkeys([*axes.columns, *used.pcs, *others]))
+    adjusters = list(dict.fromkeys([*axes.columns, *used.pcs, *other_covariates(used)]))
     least = LeastCoverage(store.policy(name).coverage.least)
     if min_coverage is not None:
         least = LeastCoverage(min_coverage, min_coverage)
@@ -129,8 +108,7 @@ def train_combined(
     score = scored.score[stacked.is_test]
     with suppress(NoSignal):
         component = recalibrated(component, held_out, score, None, axes, settings)
-    correlates = [*(column for column in ("sex", "age") if column in people), *others]
-    performance = held_out_performance(used, test, score, axes, correlates)
+    performance = held_out_performance(used, test, score, axes, correlates_of(used))
     claims, doubts = claims_from(used, performance)
 
     spec = ModelSpec(
@@ -144,26 +122,15 @@ def train_combined(
     model = with_profiles(PgsModel(spec, weights, axes.tables), profiles_of(scored, CALIBRATION))
     for source in models.values():
         model = with_people_of(model, source, used)
-    model = fitted_on(model, used, (training.index, test.index))
-    version, ids = register_fitted(store, name, model, key, people.index, used_ids)
     return TrainedCombined(
-        name=name,
-        version=version.number,
-        digest=version.digest,
-        standing=standing_now(store, version.name, version.number),
-        trait_type=used.trait_type,
-        flow=suppress_flow(used.flow),
-        sets={"training": len(training), "test": len(test)},
+        **run.register(model, used, {"training": training, "test": test}, used_ids),
+        test=performance,
+        pc_source=axes.source,
+        notes=(*used.notes, *fit_warnings((), [component]), *doubts),
         parts=stacked.parts,
         penalty=stacked.penalty,
         rows=len(stacked.table),
-        test=performance,
-        claims=claims,
-        pc_source=axes.source,
-        used_ids=ids,
-        notes=(*used.notes, *fit_warnings((), [component]), *doubts),
         weights=stacked.table.rows,
-        sample_ids=people.index,
     )
 
 

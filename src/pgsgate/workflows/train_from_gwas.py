@@ -2,35 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pgsgate.cohort.opening import open_cohort
 from pgsgate.cohort.settings import CohortSource
 from pgsgate.core.errors import require
-from pgsgate.core.record import InMemory, Record
+from pgsgate.core.record import InMemory
 from pgsgate.core.traits import TraitType
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import Tabular
 from pgsgate.io.settings import from_options
 from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.parallel.workers import Compute
-from pgsgate.registry.fitted import check_can_register, check_fitted
-from pgsgate.registry.location import open_registry
-from pgsgate.registry.overview import standing_now
-from pgsgate.report.standing import VersionStanding
+from pgsgate.registry.fitted import check_fitted
 from pgsgate.training.genome_wide.from_study import weights_from_study
 from pgsgate.training.genome_wide.shrink import Architecture
-from pgsgate.training.settings import OutsideStudy, TrainingSettings, read_settings
+from pgsgate.training.settings import OutsideStudy, SettingsSource
 from pgsgate.training.variants import VariantStep
+from pgsgate.workflows._training import TrainedVersion, TrainingRun
 
 
-class TrainedFromGwas(Record):
-    name: str
-    version: int
-    digest: str
-    standing: VersionStanding
+class TrainedFromGwas(TrainedVersion):
     trait_type: TraitType | None  # None: the study does not say
     variants: tuple[VariantStep, ...]
     architecture: Architecture
@@ -50,7 +43,7 @@ def train_from_gwas(
     trait_type: TraitType | None = None,
     sample_size: int | None = None,
     ld_cache: StrPath | None = None,
-    config: StrPath | Mapping[str, Any] | TrainingSettings | None = None,
+    config: SettingsSource = None,
     seed: int | None = None,
     key: StrPath | None = None,
     threads: int | None = None,
@@ -73,28 +66,28 @@ def train_from_gwas(
         f"A study cannot have {sample_size} people.",
         "Give the number of cases and controls together.",
     )
+    require(
+        ld_cache is None or not Path(ld_cache).is_file(),
+        f"{ld_cache} is a file, and the LD is kept in a folder.",
+        "Name a folder as --ld-cache.",
+    )
     study = from_options(OutsideStudy, {"file": gwas, "build": build, "columns": columns or {}})
-    settings, store = read_settings(config, seed), open_registry(registry)
-    check_can_register(store, name, key)
+    run = TrainingRun.start(name, config, seed, key, registry)
     reference = open_cohort(ld, Compute(threads), need_outcome=False)
     progress("Checking the study, computing LD and sampling")
     found = weights_from_study(
         study,
         reference,
-        settings,
+        run.settings,
         trait_type=trait_type,
         sample_size=sample_size,
         ld_cache=None if ld_cache is None else Path(ld_cache),
     )
-    spec = ModelSpec(trait=settings.trait, trait_type=found.trait_type, build=reference.build)
+    spec = ModelSpec(trait=run.settings.trait, trait_type=found.trait_type, build=reference.build)
     model = PgsModel(spec, {spec.components[0].name: found.table})
     check_fitted(model)
-    version = store.add_version(name, model, key)
     return TrainedFromGwas(
-        name=name,
-        version=version.number,
-        digest=version.digest,
-        standing=standing_now(store, version.name, version.number),
+        **run.describe(run.store.add_version(name, model, key)),
         trait_type=found.trait_type,
         variants=found.steps,
         architecture=found.architecture,
