@@ -356,6 +356,12 @@ def read_cohort_file(path: CohortSource) -> CohortFile:
     """Read a cohort file, and make its paths absolute."""
     if isinstance(path, Mapping):
         return from_options(CohortFile, _copied(path))
+    if str(path).removesuffix(".gz").endswith((".bed", ".pgen", ".bgen", ".vcf", ".bcf")):
+        raise InputError(
+            "These are genotypes, and a cohort file (TOML) is needed.",
+            remedy="Write one with a name, and with their files and build under [genotypes].",
+            file=path,
+        )
     folder = Path(path).absolute().parent
     cohort = anchored(read_toml(path, CohortFile), folder)
     # The folder's own name may hold characters that mean something in a glob.

@@ -89,6 +89,27 @@ LAYOUTS = (
     ),
     Layout("SBayesRC", "snp a1 beta pip", _A1),
     Layout(
+        "BOLT-LMM",  # whose GENPOS is in Morgans
+        "bp genpos allele0 allele1",
+        {
+            "position": "bp",
+            "effect_allele": "allele1",
+            "other_allele": "allele0",
+            "frequency": "a1freq",
+        },
+    ),
+    Layout(
+        "SAIGE",
+        "allele1 allele2 af_allele2 tstat",
+        {
+            "id": "rsid markerid snpid",
+            "effect_allele": "allele2",
+            "other_allele": "allele1",
+            "frequency": "af_allele2",
+        },
+    ),
+    Layout("fastGWA", "chr snp pos a1 a2 n af1", {**_A1, "frequency": "af1"}),
+    Layout(
         "REGENIE",
         "genpos allele0 allele1",
         {

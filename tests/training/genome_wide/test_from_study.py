@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy.special import ndtr
@@ -11,6 +12,8 @@ import pgsgate
 from pgsgate.cli import main
 from pgsgate.core.errors import Refused
 from pgsgate.registry.sources import load_one
+from pgsgate.training.outside import read_study
+from pgsgate.training.settings import OutsideStudy
 from tests.pages import blocks, follow
 from tests.training.genome_wide.helpers import STUDY, draw_counts, draw_study, variants
 from tests.training.helpers import write_bed, write_vcf
@@ -72,7 +75,8 @@ def test_a_binary_traits_weights_are_log_odds(fit, study):
         odds_ratio=np.exp(beta / spread), standard_error="#NA", p_value=2 * ndtr(-np.abs(beta / se))
     )
     linear = study.assign(beta=beta * spread, standard_error=se * spread)
-    for found in (fit(ratios), fit(ratios.assign(n=STUDY / 4)), fit(linear, trait_type="binary")):
+    both = ratios.assign(beta=beta / spread, n=STUDY / 4)
+    for found in (fit(ratios.assign(beta="NA")), fit(both), fit(linear, trait_type="binary")):
         assert found.trait_type == "binary"
         assert np.polyfit(expected / spread, weights(found), 1)[0] == pytest.approx(1, abs=0.05)
     with pytest.raises(Refused, match="too small for log odds"):
@@ -85,10 +89,32 @@ def test_a_few_bad_rows_are_left_out(fit, study):
     study.loc[[3, 40], "n"] = STUDY // 3
     study.loc[77, "standard_error"] *= 2
     study.loc[99, FREQUENCY] = (study.loc[99, FREQUENCY] + 0.5) % 1
-    found = fit(study)
+    found = fit(pd.concat([study, study[200:210], study[300:301].assign(beta=0)]))
     left_out = set(study["rsid"]) - set(found.table.rows["rsid"])
-    assert left_out == set(study["rsid"][[strongest, 3, 40, 77, 99]])
-    assert list(dropped(found).values()) == [2, 1, 1, 1]
+    assert left_out == set(study["rsid"][[strongest, 3, 40, 77, 99, 300]])
+    assert list(dropped(found).values()) == [10, 2, 2, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "others"),
+    [
+        ("SNP CHR BP ALLELE1 ALLELE0 BETA SE A1FREQ N P_BOLT_LMM_INF", {"GENPOS": 0.3}),
+        ("MarkerID CHR POS Allele2 Allele1 BETA SE AF_Allele2 N p.value", {"Tstat": 1}),
+        ("SNP CHR POS A1 A2 BETA SE AF1 N P", {}),
+    ],
+    ids=["BOLT-LMM", "SAIGE", "fastGWA"],
+)
+def test_an_association_programs_own_columns_are_known(study, header, others):
+    z = (study["beta"] / study["standard_error"]).abs()
+    order = "rsid chromosome base_pair_location effect_allele other_allele beta standard_error"
+    own = study[[*order.split(), FREQUENCY, "n"]].assign(p=2 * ndtr(-z))
+    own = own.set_axis(header.split(), axis=1).assign(**others)
+    found, expected = (
+        read_study(OutsideStudy(file=given, build="GRCh37"), for_checks=True)
+        for given in (own, study)
+    )
+    pd.testing.assert_frame_equal(found.table.rows, expected.table.rows)
+    np.testing.assert_allclose([found.se, found.n, found.z_of_p], [expected.se, expected.n, z])
 
 
 RANDOM = np.random.default_rng(0).random(600)
@@ -96,6 +122,7 @@ SPOILED = {
     "gwas-sample-sizes": lambda s: s.assign(n=STUDY * 30**RANDOM),
     "gwas-frequencies": lambda s: s.assign(effect_allele="A", other_allele="G"),
     "gwas-standard-errors": lambda s: s.assign(standard_error=s["standard_error"] * 3**RANDOM),
+    "gwas-p-values": lambda s: s.assign(p=2 * ndtr(-2 * np.abs(s["beta"] / s["standard_error"]))),
     "ld-mismatch": lambda s: s.assign(beta=s["beta"] * np.where(RANDOM < 0.3, -1, 1)),
     "gwas-filtered": lambda s: s[(s["beta"] / s["standard_error"]).abs() > 2],
     "gwas-heritability": lambda s: s.assign(n=600, standard_error=s["standard_error"] / 1.2),
@@ -135,6 +162,8 @@ def test_the_manuals_examples_register_the_weights(registry, reference, fit, stu
     given = "train --name height --gwas height.tsv.gz --build hg19 --ld reference.toml"
     refused = CliRunner().invoke(main, given)
     assert refused.exit_code == 1 and "height.tsv.gz" in refused.output
+    genotypes = CliRunner().invoke(main, given.replace(".toml", ".bed"))
+    assert genotypes.exit_code == 2 and "These are genotypes" in genotypes.output
     assert CliRunner().invoke(main, f"{given} --cohort reference.toml").exit_code == 2
 
     study.to_csv("height.tsv.gz", sep="\t", index=False)

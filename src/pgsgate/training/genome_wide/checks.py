@@ -15,6 +15,7 @@ MAX_MISMATCH = 0.1
 _FOLD = 1.5  # by which a sample size may differ from the typical one
 _FAR = 0.15  # between two allele frequencies
 _FEWEST = 50  # variants
+_TELLING = 2.5, 30  # |z| at which rounding hardly matters, and a p-value is not yet written as 0
 _VARIED, _LEAST_RANKED = 0.2, 0.5  # the SD of log heterozygosity, and a rank correlation
 _SAME_ANCESTRY = "Use a reference of the study's ancestry, as with `keep` in the cohort file."
 
@@ -22,8 +23,9 @@ _SAME_ANCESTRY = "Use a reference of the study's ancestry, as with `keep` in the
 class Checks:
     """The variants that are still `used`, narrowed one check at a time.
 
-    `estimates` has a row for each variant of the LD. From the study it has `beta`, `se`, `n` and
-    `study_frequency`, NaN where unknown; from the reference, `frequency` and `variance`.
+    `estimates` has a row for each variant of the LD. From the study it has `beta`, `se`, `n`,
+    `z_of_p` and `study_frequency`, NaN where unknown; from the reference, `frequency` and
+    `variance`.
     """
 
     def __init__(self, estimates: pd.DataFrame, people: int) -> None:
@@ -45,8 +47,9 @@ class Checks:
         if np.mean(np.abs(z) < 0.5) < 0.005:
             raise Refused(
                 "Hardly any variant has a p-value over 0.6, so the study was filtered by "
-                "significance, or its standard errors are far too small.",
-                remedy="Give the whole study: shrinkage learns from the variants with no effect.",
+                "significance, or its effects are far too large for their standard errors.",
+                remedy="Give the whole study: shrinkage learns from the variants with no effect. "
+                "If the effects are odds ratios, name them with --columns ratio=COLUMN.",
                 code="gwas-filtered",
             )
 
@@ -124,6 +127,21 @@ class Checks:
                 code="ld-ancestry",
             )
         return typical
+
+    def p_values(self) -> None:
+        """Of the variants left out too, or the strongest could go one by one, unremarked."""
+        z, implied = np.abs(self._column("beta") / self._column("se")), self._column("z_of_p")
+        telling = (np.maximum(z, implied) > _TELLING[0]) & (implied < _TELLING[1])
+        unlike = np.sum(telling & ((z > _FOLD * implied) | (implied > _FOLD * z)))
+        if unlike > max(0.1 * telling.sum(), 5):
+            raise Refused(
+                f"Of the {telling.sum():,} variants with the most evidence, {unlike:,} have a "
+                "p-value that contradicts their effect and standard error.",
+                remedy="Check that the standard errors are of the effects, or beside odds ratios "
+                "of their logarithms. Use the p-values alone with --columns se=, or the standard "
+                "errors alone with --columns p=,log10_p=.",
+                code="gwas-p-values",
+            )
 
     def neighbours(self, ld: Ld, z: np.ndarray) -> NeighbourCheck:
         found = check_neighbours(ld, z, self.used)

@@ -46,12 +46,15 @@ def weights_from_study(
 ) -> StudyWeights:
     source, options = GenotypeSource.of(cohort), settings.genome_wide
     reference = LdReference.of(source, cohort.people, options.ld_people)
-    read = read_study(study, sizes=True)
+    read = read_study(study, for_checks=True)
     estimates, steps = _estimates(read, cohort, reference, settings)
     ratios, trait_type = read.has_ratios, trait_type or read.trait_type
     del read  # to make room for the LD
+    notes = []
     if sample_size and estimates["n"].isna().all():
         estimates["n"] = float(sample_size)
+    elif sample_size:
+        notes.append("The study's own sample sizes were used. To use yours, add --columns n=.")
     reused = []
 
     def get_ld() -> Ld:
@@ -66,7 +69,6 @@ def weights_from_study(
         raise Refused(
             error.problem, remedy=error.remedy, file=study.file, code=error.code
         ) from None
-    notes = []
     if scale != 1:
         notes.append(f"The effects were a linear model's, and are {scale:.3g} times as log odds.")
     variance = shrunk.architecture.genetic_variance * scale**2
@@ -95,7 +97,7 @@ def _estimates(
     estimates = along_genome(estimates if whole else estimates[found], most)
     left = {
         "In the study": read.rows,
-        "No effect or no standard error": len(read.table),
+        "No estimate, or the same row again": len(read.table),
         "Not matched to a common, well-called variant of the reference": int(found.sum()),
         f"Thinned to {most:,}": int(estimates["beta"].count()),
     }

@@ -55,6 +55,7 @@ def shrink(
     relative_n = checks.sample_sizes()
     fst = checks.frequencies()
     precision = checks.standard_errors(relative_n, same_ancestry=fst is not None)
+    checks.p_values()
     ld, unit = get_ld(), se * np.sqrt(relative_n)
     neighbours = checks.neighbours(ld, beta / unit)
     guess, used = checks.signal(beta / se, neighbours.ld_score), checks.used
