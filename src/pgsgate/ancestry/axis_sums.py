@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pgsgate.ancestry.kernels import LANES, add_missing
+from pgsgate.ancestry.kernels import COLUMNS, add_missing
 from pgsgate.genotypes.errors import reading
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import Dosages, HardCalls
@@ -42,7 +42,7 @@ class AxisSums:
 
     def __init__(self, values: np.ndarray, if_missing: np.ndarray, people: int) -> None:
         self._values = np.pad(values, [(0, 0), (0, 0), (0, 1)])  # a missing call adds nothing
-        self._if_missing = np.pad(if_missing, [(0, 0), (0, -if_missing.shape[1] % LANES)])
+        self._if_missing = np.pad(if_missing, [(0, 0), (0, COLUMNS - if_missing.shape[1])])
         self._people, self._lock = people, threading.Lock()
         self._tile_bytes = -(-min(people, _TILE) // 32) * 8
         self._tiles = [
@@ -54,7 +54,7 @@ class AxisSums:
             for first in range(0, people, _TILE)
         ]
         self._called = np.zeros((len(values), people))
-        self._missing = np.zeros((self._tiles[-1].people.stop, self._if_missing.shape[1]), np.int32)
+        self._missing = np.zeros((self._tiles[-1].people.stop, COLUMNS), np.int32)
 
     def of(
         self, genotypes: Genotypes, variants: pd.DataFrame, match: Harmonization, compute: Compute

@@ -3,51 +3,62 @@
 import numpy as np
 
 from pgsgate.parallel.jit import inner, kernel
-from pgsgate.parallel.simd import load, lowest_bit, store
+from pgsgate.parallel.simd import load, lowest_bit, prefetch, store
 
-LANES = 8  # `add_missing` takes columns in multiples of this
+COLUMNS = 72  # that `add_missing` sums: whole vectors, with room for the products of 11 axes
 _LOW_BITS = np.uint64(0x5555555555555555)
 _WORDS = 16  # of each variant at a time, so that their 512 people's sums stay in the cache
+_PEOPLE = 64  # whose small matrices are solved side by side, in vectors
 
 
 @kernel
 def add_missing(words: np.ndarray, codes: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     """`sums[person] += values[variant]` wherever the person's two bits are `codes[variant]`.
 
-    `words` is uint64, one row a variant, with 32 people in each. `values` and `sums` are int32.
+    `words` is uint64, one row a variant, with 32 people in each. `values` and `sums` are int32,
+    and `COLUMNS` wide.
     """
-    width = values.shape[1]
     for first in range(0, words.shape[1], _WORDS):
         for variant in range(len(words)):
-            pattern = _LOW_BITS * np.uint64(codes[variant])
+            pattern, ahead = _LOW_BITS * np.uint64(codes[variant]), (variant + 4) * words.shape[1]
+            prefetch(words, ahead + first)
+            prefetch(words, ahead + first + _WORDS // 2)
             for at in range(first, min(first + _WORDS, words.shape[1])):
                 differ = words[variant, at] ^ pattern
                 missing = ~(differ | differ >> np.uint64(1)) & _LOW_BITS
                 while missing:
-                    to = (32 * at + (lowest_bit(np.int64(missing)) >> 1)) * width
-                    for lane in range(0, width, LANES):
-                        added = load(values, variant * width + lane, LANES)
-                        store(sums, to + lane, load(sums, to + lane, LANES) + added)
+                    to = (32 * at + (lowest_bit(np.int64(missing)) >> 1)) * COLUMNS
+                    added = load(values, variant * COLUMNS, COLUMNS)
+                    store(sums, to, load(sums, to, COLUMNS) + added)
                     missing &= missing - np.uint64(1)
 
 
 @inner
-def _whiten(matrix: np.ndarray, vector: np.ndarray) -> bool:
-    """Make the lower triangle its Cholesky factor L, and `vector` L⁻¹ × it, if L exists."""
+def _take_product(left: np.ndarray, one: np.ndarray, other: np.ndarray) -> None:
+    for n in range(_PEOPLE):
+        left[n] -= one[n] * other[n]
+
+
+@inner
+def _whiten(matrix: np.ndarray, vector: np.ndarray) -> None:
+    """Make the lower triangle its Cholesky factor L, and `vector` L⁻¹ × it, or else NaN.
+
+    The last axis of each is for `_PEOPLE` people.
+    """
     for row in range(len(vector)):
+        own = vector[row]
         for column in range(row + 1):
-            left = matrix[row, column]
+            left, diagonal = matrix[row, column], matrix[column, column]
             for k in range(column):
-                left -= matrix[row, k] * matrix[column, k]
+                _take_product(left, matrix[row, k], matrix[column, k])
             if column < row:
-                matrix[row, column] = left / matrix[column, column]
-                vector[row] -= matrix[row, column] * vector[column]
-            elif left > 0:
-                matrix[row, row] = np.sqrt(left)
+                for n in range(_PEOPLE):
+                    left[n] /= diagonal[n]
+                _take_product(own, left, vector[column])
             else:
-                return False
-        vector[row] /= matrix[row, row]
-    return True
+                for n in range(_PEOPLE):
+                    left[n] = np.sqrt(left[n] if left[n] > 0 else np.nan)
+                    own[n] /= left[n]
 
 
 @kernel
@@ -57,20 +68,23 @@ def least_squares(whole: np.ndarray, missing: np.ndarray, places: np.ndarray) ->
     G's lower triangle, row by row, is `whole - missing[person]`.
     """
     axes = places.shape[1]
-    factor, place = np.empty((axes, axes)), np.empty(axes)
-    for person in range(len(places)):
-        cell = 0
-        for row in range(axes):
-            place[row] = places[person, row]
-            for column in range(row + 1):
-                factor[row, column] = whole[cell] - missing[person, cell]
-                cell += 1
-        solvable = _whiten(factor, place)
+    factor, place = np.ones((axes, axes, _PEOPLE)), np.ones((axes, _PEOPLE))
+    for first in range(0, len(places), _PEOPLE):
+        people = min(_PEOPLE, len(places) - first)
+        for n in range(people):
+            cell = 0
+            for row in range(axes):
+                place[row, n] = places[first + n, row]
+                for column in range(row + 1):
+                    factor[row, column, n] = whole[cell] - missing[first + n, cell]
+                    cell += 1
+        _whiten(factor, place)
         for row in range(axes - 1, -1, -1):
             for k in range(row + 1, axes):
-                place[row] -= factor[k, row] * place[k]
-            place[row] = place[row] / factor[row, row] if solvable else np.nan
-            places[person, row] = place[row]
+                _take_product(place[row], factor[k, row], place[k])
+            for n in range(people):
+                place[row, n] /= factor[row, row, n]
+                places[first + n, row] = place[row, n]
 
 
 @kernel
@@ -79,17 +93,21 @@ def distances(offsets: np.ndarray, noise: np.ndarray, covariance: np.ndarray) ->
 
     Each person's `noise` is added to the diagonal of `covariance`.
     """
-    axes, found = len(covariance), np.empty((2, len(offsets)))
-    factor, offset = np.empty((axes, axes)), np.empty(axes)
-    for person in range(len(offsets)):
+    axes, found = len(covariance), np.zeros((2, len(offsets)))
+    factor, offset = np.empty((axes, axes, _PEOPLE)), np.ones((axes, _PEOPLE))
+    found[1] = 1
+    for first in range(0, len(offsets), _PEOPLE):
+        people = min(_PEOPLE, len(offsets) - first)
         for row in range(axes):
-            offset[row] = offsets[person, row]
-            for column in range(row):
+            for column in range(row + 1):
                 factor[row, column] = covariance[row, column]
-            factor[row, row] = covariance[row, row] + noise[person, row]
-        length, determinant = 0.0 if _whiten(factor, offset) else np.nan, 1.0
+            for n in range(people):
+                offset[row, n] = offsets[first + n, row]
+                factor[row, row, n] += noise[first + n, row]
+        _whiten(factor, offset)
+        length, determinant = found[0, first:], found[1, first:]
         for row in range(axes):
-            length += offset[row] ** 2
-            determinant *= factor[row, row] ** 2
-        found[0, person], found[1, person] = length, determinant
+            for n in range(people):
+                length[n] += offset[row, n] ** 2
+                determinant[n] *= factor[row, row, n] ** 2
     return found

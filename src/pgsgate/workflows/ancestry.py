@@ -96,7 +96,7 @@ def ancestry(
             picture = ancestry_map(reference.people, table, form)
             unfinished.enter_context(whole_file(plot_file)).write_bytes(picture)
         if table_file:
-            write_table(table, table_file)
+            write_table(table, table_file, compiled=True)
     counts, names = table["group"].value_counts(), [group.name for group in reference.groups]
     return AncestryResult(
         people=len(table),
