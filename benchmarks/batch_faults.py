@@ -1,6 +1,6 @@
 """How often `predict`'s checks stop spoiled and sound batches, and whom they take for a stranger.
 
-    python -m benchmarks.batch_faults [faults] [sound] [strangers] [--repeats N]
+    python -m benchmarks.batch_faults [faults] [sound] [strangers] [--repeats N] [--first N]
 
 Each of four models is profiled on some people, and batches are drawn from others. A result is
 whether someone is in the top fifth of their own ancestry group.
@@ -8,7 +8,7 @@ whether someone is in the top fifth of their own ancestry group.
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import genomes
-from benchmarks.laboratory_faults import FAULTS, OTHER_FAULTS, Run
+from benchmarks.laboratory_faults import FAULTS, OTHER_FAULTS, Run, well_imputed
 from benchmarks.timing import print_table
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.model.spec import ModelSpec, PgsModel
@@ -56,11 +56,17 @@ class Setting:
             [model], from_frame(frame, model, Compute(1)), variance=True, calls=calls
         )[0]
 
-    def release(self, *groups: str) -> Standing:
+    def release(self, *groups: str, imputed: bool = False) -> Standing:
         """For these ancestry groups, which alone are profiled; or for all."""
         groups = groups or tuple(self.people["ancestry"].unique())
         who = np.flatnonzero(self.people["profiled"] & self.people["ancestry"].isin(groups))
-        return Standing(groups=groups, profiles=profiles_of(self.scored(who, calls="sample"), "x"))
+        copies = self.imputed(who, np.random.default_rng(0)) if imputed else None
+        return Standing(
+            groups=groups, profiles=profiles_of(self.scored(who, copies, "sample"), "x")
+        )
+
+    def imputed(self, who: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return well_imputed(Run(self.copies[:, who], self.table.rows, rng)).astype(np.float32)
 
     def z(self, who: np.ndarray, copies: np.ndarray) -> np.ndarray:
         filled = np.where(
@@ -155,16 +161,16 @@ def _failures(batch: Batch) -> str:
     return ", ".join(check.check for check in batch.checks if check.status == "fail")
 
 
-def fault_trials(setting: Setting, repeats: int) -> Iterator[dict]:
+def fault_trials(setting: Setting, repeats: range, sizes: Sequence[int]) -> Iterator[dict]:
     standing = setting.release()
     for number, (name, spoil) in enumerate((FAULTS | OTHER_FAULTS).items()):
-        for repeat in range(repeats):
+        for repeat in repeats:
             rng = np.random.default_rng([number, repeat])
             who = setting.new_people(rng)[: max(SIZES)]
             copies = spoil(Run(setting.copies[:, who], setting.table.rows, rng)).astype(np.float32)
             before, after = setting.people["z"].to_numpy()[who], setting.z(who, copies)
             changed = (before > _TOP_FIFTH) != (after > _TOP_FIFTH)
-            for size in SIZES:
+            for size in sizes if changed.mean() > MATERIAL else ():
                 batch, withheld = checked(setting, standing, who[:size], copies[:, :size])
                 stopped = bool(_failures(batch))
                 yield {
@@ -178,9 +184,10 @@ def fault_trials(setting: Setting, repeats: int) -> Iterator[dict]:
                 }
 
 
-def sound_trials(setting: Setting, repeats: int) -> Iterator[dict]:
+def sound_trials(setting: Setting, repeats: range, sizes: Sequence[int]) -> Iterator[dict]:
     people, everybody, europeans = setting.people, setting.release(), setting.release("EUR")
-    for repeat in range(repeats):
+    of_dosages = setting.release(imputed=True)
+    for repeat in repeats:
         rng = np.random.default_rng(repeat)
         group, population = (rng.choice(people[k].unique()) for k in ("ancestry", "population"))
         kinds = {
@@ -188,6 +195,7 @@ def sound_trials(setting: Setting, repeats: int) -> Iterator[dict]:
             "One ancestry group": (everybody, people["ancestry"] == group),
             "One population": (everybody, people["population"] == population),
             "Top fifth of risk": (everybody, people["z"] > _TOP_FIFTH),
+            "Imputed, with a profile of imputed people": (of_dosages, True),
             "Mixed, with a profile of Europeans": (europeans, True),
             "One group, with a profile of Europeans": (europeans, people["ancestry"] == group),
             "Mixed, with no profile": (Standing(), True),
@@ -196,12 +204,12 @@ def sound_trials(setting: Setting, repeats: int) -> Iterator[dict]:
         for kind, (standing, among) in kinds.items():
             pool = setting.new_people(rng, among)
             # A kind with too few people for a size gives all that it has, if that is half or more.
-            for size in (size for size in SIZES if len(pool) >= size / 2):
+            for size in (size for size in sizes if len(pool) >= size / 2):
                 who = pool[:size]
                 lost = rng.random((len(setting.copies), len(who)), np.float32) < 0.005
-                batch, withheld = checked(
-                    setting, standing, who, np.where(lost, np.nan, setting.copies[:, who])
-                )
+                imputed = standing is of_dosages
+                copies = setting.imputed(who, rng) if imputed else setting.copies[:, who]
+                batch, withheld = checked(setting, standing, who, np.where(lost, np.nan, copies))
                 yield {
                     "setting": setting.name,
                     "kind": kind,
@@ -232,8 +240,7 @@ def _by_size(trials: pd.DataFrame, column: str) -> list[str]:
     return [f"{found['sum'][n]}/{found['size'][n]}" if n in found.index else "" for n in SIZES]
 
 
-def print_faults(trials: pd.DataFrame) -> None:
-    material = trials[trials["changed"] > MATERIAL]
+def print_faults(material: pd.DataFrame) -> None:
     rows = [
         [
             name,
@@ -250,6 +257,7 @@ def print_faults(trials: pd.DataFrame) -> None:
     print_table(
         ["Stopped", *map(str, SIZES)], [[k, *_by_size(own, "stopped")] for k, own in groups]
     )
+    print(of_batches.query("size >= 96 and not stopped").to_string())
 
 
 def print_sound(trials: pd.DataFrame) -> None:
@@ -266,7 +274,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["strangers", "faults", "sound"])
     parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--first", type=int, default=0, help="the first repeat, which is its seed")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, choices=SIZES)
     asked, settings = parser.parse_args(), [*simulated(), *real()]
+    repeats = range(asked.first, asked.first + asked.repeats)
     if "strangers" in asked.parts:
         rows = [row for setting in settings for row in stranger_rows(setting)]
         print_table(["Model", "Profiled", *_GROUPS], rows)
@@ -275,7 +286,7 @@ def main() -> None:
         ("sound", sound_trials, print_sound),
     ):
         if part in asked.parts:
-            show(pd.DataFrame([trial for each in settings for trial in run(each, asked.repeats)]))
+            show(pd.DataFrame([t for each in settings for t in run(each, repeats, asked.sizes)]))
 
 
 if __name__ == "__main__":

@@ -144,6 +144,7 @@ def by_chance(counts, share):
     return np.random.default_rng(5).random(counts.shape) < share
 
 
+RARE_AS = 2 * (FREQUENCIES["A"] > 0.5)
 FAULTS = {
     "palindromic SNPs.*other strand.* rs0 ": lambda g: np.where(PALINDROMIC, 2 - g, g),
     "alleles are exchanged. See rs1 .line 2": lambda g: np.where(ROW == 1, 2 - g, g),
@@ -152,6 +153,11 @@ FAULTS = {
     "called as homozygotes": lambda g: np.where(by_chance(g, 0.15) & (g == 1), 2 * (ROW % 2), g),
     "ALT alleles are .* too few": lambda g: np.where(by_chance(g, 0.05), 0, g),
     "lost about": lambda g: 0.85 * g + 0.3 * FREQUENCIES["A"],
+    "minor alleles are .* too few": lambda g: np.where(
+        by_chance(g, 0.05), 2 * (FREQUENCIES["A"] > 0.5), g
+    ),
+    "a rare allele is missing": lambda g: np.where(abs(FREQUENCIES["A"] - 0.5) > 0.44, RARE_AS, g),
+    "hardly vary.* rs1 .line 2": lambda g: np.where(ROW == 1, 2 * FREQUENCIES["A"], g),
 }
 
 
@@ -161,12 +167,26 @@ def test_a_spoiled_batch_is_stopped_with_its_cause(release, cause):
         given(release, FAULTS[cause](draw("A" * 96)))
 
 
+def test_one_fault_is_given_one_cause(release):
+    counts = draw("A" * 96)
+    with pytest.raises(BadBatch, match=r"fail too, .*heterozygosity") as stopped:
+        given(release, np.where(PALINDROMIC, 2 - counts, counts))
+    messages = [str(stopped.value), *(check.message for check in stopped.value.batch.checks)]
+    assert sum("probably" in message for message in messages) == 2
+
+
+def test_a_row_that_was_always_poorly_imputed_is_no_fault():
+    blurred = FAULTS["hardly vary.* rs1 .line 2"]
+    standing = Standing(profiles=profiled(blurred(draw("A" * 200, 0))))
+    assert (reasons(standing, blurred(draw("A" * 96))) == "").mean() > 0.95
+
+
 def test_sound_batches_pass_though_mixed_or_at_high_risk(release):
     counts = draw("A" * 1000)
     at_risk = given(release, counts[np.argsort(counts @ WEIGHTS)[-96:]])
     assert "chosen for their risk" in " ".join(at_risk.notes)
     assert summarize(at_risk.batch, at_risk.table).figures.score_mean > 1.5
-    for groups in ("A", "C", "ABC" * 8, "C" * 96, "AC" * 48):
+    for groups in ("A", "C", "ABC" * 8, "C" * 96, "AC" * 48, ["AB"] * 96):
         checks = given(release, draw(groups)).batch.checks
         assert {check.status for check in checks} <= {"pass", "not assessable"}
 
@@ -179,6 +199,7 @@ def test_a_bad_sample_gets_a_reason_and_does_not_stop_the_rest(release):
     counts[4] = 0.6 * counts[4] + 0.8 * FREQUENCIES["A"]
     counts[5, -ON_X:] = 2 * (counts[5, -ON_X:] > 0)
     sex[6] = "male"
+    counts[7] = np.where(PALINDROMIC, 2 - counts[7], counts[7])
     found = given(release, counts, sex=sex)
     expected = [
         samples.CONTAMINATED,
@@ -187,7 +208,8 @@ def test_a_bad_sample_gets_a_reason_and_does_not_stop_the_rest(release):
         LACKS_VARIANCE,
         samples.POORLY_IMPUTED,
     ]
-    assert list(found.table["no_result_reason"].dropna()) == [*expected, *[samples.OTHER_SEX] * 2]
+    expected += [samples.OTHER_SEX, samples.OTHER_SEX, samples.OTHER_STRAND]
+    assert list(found.table["no_result_reason"].dropna()) == expected
     summary = summarize(found.batch, found.table)
     assert summary.results is None and set(summary.no_results.values()) == {None}
     with pytest.raises(BadBatch, match="out of order"):
@@ -226,6 +248,36 @@ def test_frozen_frequencies_alone_show_gross_faults_and_refuse_no_ancestry():
     for cause in ("the same homozygote", "probably contaminated"):
         with pytest.raises(BadBatch, match=cause):
             given(old, FAULTS[cause](draw("A" * 96)))
+
+
+def test_a_bridge_takes_nothing_from_a_version_without_a_profile():
+    def on_other_platform(counts):
+        return np.where(ROW % 13 == 0, 0, counts)
+
+    (profile,) = profiled(on_other_platform(draw("A" * 200, 4)), ancestry="A")
+    old = Standing(in_production=True, profiles=(profile.model_copy(update={"bridged": True}),))
+    assert not reasons(old, draw("ABC" * 32)).any()
+    assert (reasons(old, on_other_platform(draw("A" * 96))) == "").mean() > 0.95
+    with pytest.raises(BadBatch, match="other strand"):
+        given(old, np.where(PALINDROMIC, 2 - draw("A" * 96), draw("A" * 96)))
+
+
+def test_with_no_frequencies_at_all_a_batch_is_held_against_its_own():
+    table = replace(TABLE, rows=TABLE.rows.assign(frequency=np.nan))
+    bare, old = replace(MODEL, weights={"all": table}), Standing(in_production=True)
+    counts = draw("AB" * 30)
+    counts[1] = counts[0]
+    found = give_results(bare, cohort_of(counts), old)
+    assert list(found.table["no_result_reason"].dropna()) == [DUPLICATED] * 2
+    assert {c.check for c in found.batch.checks if c.status == "pass"} == {
+        "imputation",
+        "heterozygosity",
+    }
+    assert "even a strand fault would not show" in " ".join(found.notes)
+    with pytest.raises(BadBatch, match="contaminated"):
+        give_results(bare, cohort_of(np.where(by_chance(counts, 0.2), 1, counts)), old)
+    few = give_results(bare, cohort_of(counts[:5]), old).batch
+    assert {check.status for check in few.checks} == {"not assessable"}
 
 
 def test_a_large_models_markers_are_bounded_and_never_change():

@@ -31,12 +31,13 @@ def test_the_kept_calls_are_the_files_for_the_effect_allele(tmp_path, form, kept
     copies = np.vstack([counts, np.full(61, np.nan)])  # the files lack the last row
     copies = np.where(counts_alt[:, None], copies, 2 - copies)[rows][:, people]
     assert list(scored.calls.ids) == list(ids(61)[people])
-    backwards = np.arange(len(people))[::-1]
-    expected = np.nan_to_num(np.rint(100 * copies), nan=NO_CALL)[:, backwards]
-    assert (scored.calls.of(backwards) == expected).all()
+    expected = np.nan_to_num(np.rint(100 * copies), nan=NO_CALL)
+    backwards, as_filed = np.arange(len(people))[::-1], np.argsort(people)
+    for who in (backwards, *(as_filed[first : first + 9] for first in range(len(people)))):
+        assert (scored.calls.of(who) == expected[:, who]).all()
 
 
 def test_calls_that_are_stored_as_lists_are_filled_in():
     listed = RareCalls(np.array([0, 2]), np.array([0, 1, 3]), np.array([2 << 2 | 1, 3, 3 << 2]))
     kept = keep_block(np.array([7]), listed, np.array([1]), None, 4)
-    assert kept.of(np.arange(4)).tolist() == [[NO_CALL, 200, 200, 0]]
+    assert kept.calls.tolist() == [[NO_CALL, 200, 200, 0]]

@@ -31,17 +31,20 @@ class Profile(Record):
 
     component: str
     cohort: str
+    bridged: bool | None = None  # it speaks for a platform, and not for a release's people
     markers: str = Field(repr=False)  # their names, between spaces
     on_x: tuple[int, ...] = Field(default=(), repr=False)  # the places of those on X
     independence: str = Field(pattern=_THOUSANDTHS, repr=False)  # 1 / each one's LD score
     slopes: str = Field(pattern=_THOUSANDTHS, repr=False)  # copies for each SD of the score
+    # Each one's imputation r², in the subgroup where it is lowest. None for hard calls.
+    quality: str | None = Field(default=None, pattern=_THOUSANDTHS, repr=False)
     subgroups: tuple[Subgroup, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         lists = (self.independence, self.slopes, *(each.frequencies for each in self.subgroups))
         last = self.markers.count(" ")
-        if any(text.count(" ") != last for text in lists):
+        if any(text.count(" ") != last for text in (*lists, self.quality) if text):
             raise ValueError("every list must have a number for each marker")
         if not all(0 <= place <= last for place in self.on_x):
             raise ValueError("on_x must hold places of markers")

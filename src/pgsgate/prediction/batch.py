@@ -1,7 +1,8 @@
 """Hold a batch, and each person in it, against the people behind the version."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from pgsgate.evidence.batch import BatchCheck, BatchSummary
 from pgsgate.prediction.no_result import NoResult, too_sparse
 from pgsgate.prediction.profile.comparison import BatchComparison
 from pgsgate.prediction.profile.controls import check_controls, find_controls
-from pgsgate.prediction.profile.screening import CoveredPeople, Screening, screen
+from pgsgate.prediction.profile.screening import CoveredPeople, Screening, fails, screen
 from pgsgate.prediction.profile.stored import calibration_profiles
 from pgsgate.prediction.scored import ScoredCohort
 from pgsgate.prediction.standing import Standing
@@ -20,8 +21,8 @@ from pgsgate.prediction.standing import Standing
 # Labels that name no one group, so that the genotypes must say whether a release covers them.
 _ADMIXED_LABELS = ("admixed", "ADM", "mixed", "unassigned")
 _NO_PROFILE = (
-    "{} has no profile of the people behind it, so another ancestry or a subtle fault would not "
-    "show. `pgsgate validate` adds one, for each group of 100 people or more."
+    "{} has no profile of the people behind it, so another ancestry or {} would not show. A "
+    "`pgsgate validate` that does not fail adds one, for each group of 100 people or more."
 )
 
 
@@ -38,7 +39,7 @@ class Batch:
     notes: tuple[str, ...]
 
     def require_sound(self) -> None:
-        if any(check.status == "fail" for check in self.checks):
+        if fails(self.checks):
             raise BadBatch(self)
 
 
@@ -48,11 +49,12 @@ class BadBatch(Refused):
     summary: BatchSummary | None = None
 
     def __init__(self, batch: Batch) -> None:
-        failed = [check.message for check in batch.checks if check.status == "fail"]
-        if len(failed) > 1:
-            failed.insert(1, "Other checks fail too, perhaps for the same reason.")
+        first, *others = (check for check in batch.checks if check.status == "fail")
+        problem = f"The batch fails its checks, so nobody gets a result. {first.message}"
+        if names := ", ".join(dict.fromkeys(c.check for c in others if c.check != first.check)):
+            problem += f" These checks fail too, perhaps for the same reason: {names}."
         super().__init__(
-            " ".join(["The batch fails its checks, so nobody gets a result.", *failed]),
+            problem,
             remedy="Correct the genotypes and run it again.",
             code="batch",
         )
@@ -80,7 +82,8 @@ def check_batch(
             standing.validated,
         )
         markers, own = scored.markers[component.name], scored.by_component[component.name]
-        found = screen(markers, own, np.flatnonzero(who), sex[who], is_control[who], covered)
+        held_against = partial(screen, markers, own, np.flatnonzero(who), sex[who], is_control[who])
+        found, covered = _screened(held_against, covered)
         screenings.append((who, found))
         part = {"component": component.name} if len(scored.model.weights) > 1 else {}
         checks += [check.model_copy(update=part) for check in found.checks]
@@ -90,7 +93,9 @@ def check_batch(
         unjudged = tuple(label for label in _ADMIXED_LABELS if not named(label, covered.groups))
         admixed[who] = found.admixed & ~found.unlike & _among(labels[who], unjudged)
         if not covered.profiles:
-            notes += [_NO_PROFILE.format(standing.subject)] * standing.in_production
+            bare = markers.table.rows["frequency"].isna().all()
+            fault = "even a strand fault" if bare else "a subtle fault"
+            notes += [_NO_PROFILE.format(standing.subject, fault)] * standing.in_production
         elif taken := [group for group in undescribed if _among(labels[who], (group,)).any()]:
             notes.append(
                 f"No profile describes {', '.join(taken)}, so that label is taken on trust."
@@ -131,6 +136,17 @@ def check_batch(
         held_against=tuple(dict.fromkeys(cohorts)),
         notes=tuple(notes),
     )
+
+
+def _screened(
+    held_against: Callable[[CoveredPeople], Screening], covered: CoveredPeople
+) -> tuple[Screening, CoveredPeople]:
+    """A bridge only adds a platform. A version with no other profile keeps the batches it had."""
+    if covered.profiles and all(profile.bridged for profile in covered.profiles):
+        nobody = CoveredPeople((), np.zeros(0, bool))
+        if not fails((found := held_against(nobody)).checks):
+            return found, nobody
+    return held_against(covered), covered
 
 
 def _undescribed(standing: Standing, covered: CoveredPeople) -> tuple[str, ...]:

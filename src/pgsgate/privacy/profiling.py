@@ -7,6 +7,7 @@ from pgsgate.core.genome import X
 from pgsgate.core.populations import EVERYONE
 from pgsgate.evidence.profile import Profile, Subgroup
 from pgsgate.genotypes.reader import site_keys
+from pgsgate.prediction.profile.comparison import imputation_quality
 from pgsgate.prediction.profile.expected import from_profiles
 from pgsgate.prediction.profile.likeness import measure_likeness
 from pgsgate.prediction.profile.markers import Markers, as_text
@@ -81,6 +82,7 @@ def make_profile(
         on_x=tuple(np.flatnonzero(on_x).tolist()),
         independence=as_text(independence),
         slopes=as_text(_slopes(dosages, score, members)),
+        quality=_quality(calls, members),
         subgroups=tuple(
             _subgroup(labels[own[0]], calls[:, own], score[own], independent) for own in members
         ),
@@ -128,6 +130,14 @@ def _subgroup(label: str, calls: np.ndarray, score: np.ndarray, markers: float) 
         score_mean=float(f"{round(score.mean() / sd, 2) * sd if sd else score.mean():.6g}"),
         score_sd=sd,
     )
+
+
+def _quality(calls: np.ndarray, members: list[np.ndarray]) -> str | None:
+    """Rounded down to quarters, which one person seldom moves."""
+    if ((calls % PER_COPY == 0) | (calls == NO_CALL)).all():
+        return None
+    lowest = np.min([imputation_quality(calls[:, own]) for own in members], axis=0)
+    return as_text(np.floor(4 * lowest) / 4)
 
 
 def _slopes(dosages: np.ndarray, score: np.ndarray, members: list[np.ndarray]) -> np.ndarray:

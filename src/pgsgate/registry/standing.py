@@ -43,7 +43,7 @@ def standing_of(registry: Registry, reference: str) -> Standing:
 def _bridged_profiles(review: Review) -> list[Profile]:
     policy = review.policy.bridge
     passed = (one for one in latest(review.bridges) if check_bridge(one, policy).status == "pass")
-    return [profile for bridge in passed for profile in bridge.profiles]
+    return [each.model_copy(update={"bridged": True}) for one in passed for each in one.profiles]
 
 
 def _profiles_today(review: Review, groups: tuple[str, ...] | None) -> tuple[Profile, ...] | None:
@@ -58,7 +58,8 @@ def _profiles_today(review: Review, groups: tuple[str, ...] | None) -> tuple[Pro
             waivers=review.waivers,
             groups=groups,
         )
-        return verdict.status == "fail"
+        # A cohort in which the score works for some groups has sound genotypes.
+        return verdict.status == "fail" and not verdict.passes_for
 
     return _profiles(found for found in review.evidence if found.profiles and not fails(found))
 

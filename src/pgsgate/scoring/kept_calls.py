@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,17 @@ class KeptBlock:
     calls: np.ndarray | HardCalls  # bytes by unit and person, or by sample as the file packs them
     samples: np.ndarray | None = None  # where the calls are packed, the sample that each person is
 
-    def of(self, people: np.ndarray) -> np.ndarray:
+    def copy_to(self, calls: np.ndarray, places: np.ndarray, people: np.ndarray) -> None:
+        """Each of `places` is a row of `calls`, its row here, and 1 to count the other allele."""
         if isinstance(self.calls, HardCalls):
-            return _unpacked(self.calls, people if self.samples is None else self.samples[people])
-        return self.calls.take(people, axis=1)
+            from pgsgate.scoring.kept_kernel import unpack
+
+            samples = people if self.samples is None else self.samples[people]
+            unpack(self.calls.packed, places, samples, _by_byte(tuple(self.calls.copies)), calls)
+        else:
+            own, other = self.calls.take(people, axis=1)[places[:, 1]], places[:, 2] > 0
+            own[other] = _of_other_allele(own[other])
+            calls[places[:, 0]] = own
 
 
 def keep_block(
@@ -41,9 +49,11 @@ def keep_block(
     """Some `rows` of a block that is `width` samples wide. `samples` None is all of them."""
     if isinstance(block, HardCalls):
         calls = HardCalls(block.packed[rows], block.copies)
-        if samples is None or 4 * len(samples) > width:
+        if samples is None or not len(samples) or 4 * len(samples) > width:
             return KeptBlock(units, calls, samples)
-        return KeptBlock(units, _unpacked(calls, samples))
+        found, each = np.empty((len(rows), len(samples)), np.uint8), np.arange(len(rows))
+        KeptBlock(units, calls).copy_to(found, np.column_stack([each, each, 0 * each]), samples)
+        return KeptBlock(units, found)
     if isinstance(block, Dosages):
         found = np.fmin(block.dosage[rows] * PER_COPY + 0.5, NO_CALL).astype(np.uint8)
     else:
@@ -55,12 +65,16 @@ def keep_block(
     return KeptBlock(units, found if samples is None else found.take(samples, axis=1))
 
 
-def _unpacked(calls: HardCalls, samples: np.ndarray) -> np.ndarray:
-    by_code = np.array([NO_CALL if n < 0 else n * PER_COPY for n in calls.copies], np.uint8)
-    by_byte = by_code[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3].view(np.uint32)[:, 0]
-    needed, place = np.unique(samples >> 2, return_inverse=True)
-    fours = by_byte.take(calls.packed.take(needed, axis=1)).view(np.uint8)
-    return fours.take(4 * place + (samples & 3), axis=1)
+def _of_other_allele(calls: np.ndarray) -> np.ndarray:
+    return np.where(calls == NO_CALL, calls, 2 * PER_COPY - calls)
+
+
+@cache
+def _by_byte(copies: tuple[int, ...]) -> np.ndarray:
+    """Each packed byte's four calls as one word: of the counted allele, then of the other."""
+    by_code = np.array([NO_CALL if n < 0 else n * PER_COPY for n in copies], np.uint8)
+    calls = by_code[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+    return np.stack([calls, _of_other_allele(calls)]).view(np.uint32).reshape(2, 256)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +92,18 @@ class KeptCalls:
     def of(self, people: np.ndarray) -> np.ndarray:
         """Hundredths of a copy of the effect allele, or `NO_CALL`: shape (rows, people)."""
         calls = np.full((len(self.unit), len(people)), NO_CALL, np.uint8)
-        for block in self.blocks:
-            places = pd.Index(block.units).get_indexer(pd.Index(self.unit))
-            if (here := places >= 0).any():
-                calls[here] = block.of(people)[places[here]]
-        other = calls[~self.counts_effect]
-        calls[~self.counts_effect] = np.where(other == NO_CALL, other, 2 * PER_COPY - other)
+        if len(people) and not 0 <= people.min() <= people.max() < len(self.ids):
+            raise IndexError("These people's calls were not kept.")
+        for block, places in zip(self.blocks, self._places, strict=True) if len(people) else ():
+            block.copy_to(calls, places, people)
         return calls
+
+    @cached_property
+    def _places(self) -> list[np.ndarray]:
+        by_block = []
+        for block in self.blocks:
+            rows = np.flatnonzero(np.isin(self.unit, block.units))
+            order = np.argsort(block.units)
+            there = order[np.searchsorted(block.units, self.unit[rows], sorter=order)]
+            by_block.append(np.column_stack([rows, there, ~self.counts_effect[rows]]))
+        return by_block

@@ -1,6 +1,6 @@
 """Checks of what a batch's people have in common: heterozygosity, dosages, scores and sex."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,12 +8,14 @@ from pgsgate.evidence.batch import BatchCheck, BatchStatus
 from pgsgate.prediction.profile.comparison import BatchComparison
 
 _FEWEST = 8  # with fewer, each sample answers for itself
-_SURE = 4.5  # standard errors
+_SURE, _SURE_AT_WORST = 4.5, 3  # standard errors; the second beyond an allowance at its largest
 _MEDIAN_ERROR = 1.25  # a median's standard error, over a mean's
 # Each limit with a profile, and then with only a model's frequencies.
 _TOO_HETEROZYGOUS, _TOO_HOMOZYGOUS, _DOSAGE_LOSS = (0.025, 0.06), (0.03, 0.2), (0.04, 0.2)
+_BEYOND_HARDY_WEINBERG = 0.012  # about what a 2.5% excess of heterozygotes leaves
 _DRIFT_OF_STRANGERS = 0.2  # where half of the people differ by F, frequencies differ by F / 4
 _HETEROZYGOSITY_BY_DRIFT = 0.8  # the most for each unit of √drift
+_HETEROZYGOSITY_BY_LOSS = 1.5  # the loss is understated where frequencies are near a half
 _WIDEST_ERROR, _WIDEST_FOR_ANCESTRY = 0.3, 0.045  # of one person's F: about 15 and 600 markers
 _OTHER_ANCESTRY = 0.02  # drift
 _UNUSUAL_MEAN, _UNUSUAL_SD = 0.25, 1.3
@@ -28,6 +30,20 @@ def check_people(batch: BatchComparison) -> Iterator[BatchCheck]:
         status, message = check(batch) if len(batch.z) >= _FEWEST else too_few
         yield BatchCheck(check=name, status=status, message=message)
     yield _ancestry(batch)
+
+
+def with_one_cause(checks: Sequence[BatchCheck]) -> list[BatchCheck]:
+    """One fault fails several checks. The first names it, and the others keep their findings."""
+    first = next((check for check in checks if check.status == "fail"), None)
+
+    def finding(check: BatchCheck) -> BatchCheck:
+        if first is None or check is first or check.status not in ("fail", "warn"):
+            return check
+        found = check.message.partition(". ")[0]
+        message = f"{found}. That may follow from the fault under “{first.check}”."
+        return check.model_copy(update={"message": message})
+
+    return [finding(check) for check in checks]
 
 
 def _limit(batch: BatchComparison, limits: tuple[float, float]) -> float:
@@ -55,14 +71,23 @@ def _heterozygosity(batch: BatchComparison) -> tuple[BatchStatus, str]:
     excess, lack = -np.median(found.homozygosity + found.mixing), np.median(found.homozygosity)
     allowed = max(_limit(batch, _TOO_HETEROZYGOUS), chance) + max(usual, 0) / 2
     # Contamination also adds minor alleles, which hides part of it in F. So does some admixture.
-    weights = batch.common_weights
-    counted = weights @ batch.heterozygous / (weights @ batch.usual_heterozygous or 1) - 1
+    counted = batch.counted_excess
+    # A dosage between two calls counts as partly heterozygous.
+    loss = found.dosage_loss + found.shares @ batch.expected.by_subgroup("dosage_loss")
+    by_dosages = _HETEROZYGOSITY_BY_LOSS * np.median(loss)
     by_ancestry = np.median(found.mixing) + _HETEROZYGOSITY_BY_DRIFT * batch.drift**0.5
-    if excess > allowed or (batch.expected.cohorts and counted > allowed + by_ancestry):
-        return "fail", (
-            f"The typical sample has {max(excess, counted):.0%} too many heterozygous calls. The "
-            "samples are probably contaminated."
-        )
+    beyond, se, by_parents = batch.beyond_hardy_weinberg()
+    limit = max(_BEYOND_HARDY_WEINBERG, _SURE * se, by_parents + _SURE_AT_WORST * se)
+    # Of a foreign batch, it is the most heterozygous who were not refused as unlike.
+    unbalanced = beyond > limit + batch.drift / 2 + by_dosages
+    profiled = bool(batch.expected.cohorts)
+    too_many = counted > allowed + by_ancestry + by_dosages
+    if excess > allowed or (profiled and (unbalanced or too_many)):
+        cause = "The samples are probably contaminated."
+        if profiled and counted < beyond:  # contamination would add minor alleles as well
+            cause = "The calls were probably rounded from uncertain dosages."
+        most = max(excess, counted, beyond)
+        return "fail", f"The typical sample has {most:.0%} too many heterozygous calls. {cause}"
     if lack > max(_limit(batch, _TOO_HOMOZYGOUS), chance, batch.drift / _DRIFT_OF_STRANGERS):
         return "fail", (
             f"The typical sample has {lack:.0%} too few heterozygous calls, which ancestry does "

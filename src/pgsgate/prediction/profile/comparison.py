@@ -10,6 +10,7 @@ from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 
 _MEDIAN_CHI_SQUARE = 0.455
 _COMMON, _RARE = 0.1, 0.04
+_BY_PARENTS = 0.03  # the share of heterozygosity at which a marker counts half
 # Some rows differ between neighbouring populations far more than the typical row does.
 _DRIFT_ALLOWED, _LEAST_DRIFT, _LEAST_DRIFT_UNPROFILED = 4, 0.004, 0.05
 
@@ -26,6 +27,7 @@ class BatchComparison:
     usual: np.ndarray
     heterozygous: np.ndarray  # the share of the called
     usual_heterozygous: np.ndarray
+    quality: np.ndarray  # imputation r²
     sampling: np.ndarray  # the variance of `found − usual` by chance, over p(1 − p)
     drift: float  # the typical row's variance beyond that, as from an ancestry that is not profiled
 
@@ -38,6 +40,45 @@ class BatchComparison:
         """For sums over the genome. A rare allele's stored frequency is rounded up."""
         return self.expected.autosomal * self.compared * (np.abs(self.usual - 0.5) < 0.5 - _RARE)
 
+    @property
+    def minor(self) -> np.ndarray:
+        """1 where the effect allele is expected to be the minor one, and −1 where it is not."""
+        return np.where(self.usual < 0.5, 1, -1)
+
+    @property
+    def rare(self) -> np.ndarray:
+        """Rare, though not so rare that the profile's noise would be most of the frequency."""
+        minor = np.minimum(self.usual, 1 - self.usual)
+        return self.compared & ~self.expected.on_x & (minor > _RARE / 4) & (minor <= _RARE)
+
+    @property
+    def counted_excess(self) -> float:
+        """Of heterozygotes, as a share of those expected."""
+        weights = self.common_weights
+        return float(weights @ self.heterozygous / (weights @ self.usual_heterozygous or 1) - 1)
+
+    def beyond_hardy_weinberg(self) -> tuple[float, float, float]:
+        """Excess heterozygosity, its standard error, and the most that mixed parents could add.
+
+        It is against the batch's own frequencies, so no error in the profile's enters it.
+        Ancestries side by side would lower it, and that is put back.
+        """
+        mixing = self.likeness.mixing
+        shares, p = self.likeness.shares.mean(axis=0), self.expected.frequencies
+        pooled, alleles = 2 * (shares @ p) * (1 - shares @ p), 2 * self.called.clip(1)
+        side_by_side = pooled - self.usual_heterozygous
+        by_parents = self.usual_heterozygous - shares @ (2 * p * (1 - p))
+        own = 2 * self.found * (1 - self.found) * alleles / (alleles - 1)
+        # Where the subgroups agree, parents can explain little.
+        trust = 1 / (1 + by_parents / (_BY_PARENTS * pooled))
+        weights = self.common_weights * trust
+        total = weights @ own or 1
+        excess = weights @ (self.heterozygous - own + side_by_side) / total
+        error = np.sqrt(weights @ (trust * own**2 * 2 / alleles)) / total
+        # By chance, everybody's fit has a little of other ancestries.
+        real = mixing[mixing > self.likeness.homozygosity_se / 2].sum() / (mixing.sum() or 1)
+        return excess, error, real * (weights @ by_parents) / total
+
     def alleles(self, most_drift: float = np.inf) -> np.ndarray:
         """The size of a random sample whose frequencies would stray as far as these may."""
         least = _LEAST_DRIFT if self.expected.cohorts else _LEAST_DRIFT_UNPROFILED
@@ -47,6 +88,15 @@ class BatchComparison:
 def normalized(score: np.ndarray, shares: np.ndarray, expected: Expected) -> np.ndarray:
     sd = shares @ expected.by_subgroup("score_sd")
     return (score - shares @ expected.by_subgroup("score_mean")) / np.where(sd > 0, sd, np.inf)
+
+
+def imputation_quality(calls: np.ndarray) -> np.ndarray:
+    """By marker: the dosages' variance over 2p(1 − p), as minimac's Rsq. It is at most 1."""
+    called = calls != NO_CALL
+    copies, people = (calls * called).astype(np.float32) / PER_COPY, called.sum(axis=1).clip(1)
+    mean, square = copies.sum(axis=1) / people, np.einsum("mp,mp->m", copies, copies) / people
+    full = mean * (1 - mean / 2)
+    return np.where(full > 0, (square - mean**2) / full.clip(1e-9), 1).clip(0, 1)
 
 
 def compare(
@@ -81,6 +131,7 @@ def compare(
         usual=usual,
         heterozygous=one_copy.sum(axis=1) * each / PER_COPY,
         usual_heterozygous=2 * (mix @ p - squares),
+        quality=imputation_quality(calls),
         sampling=sampling,
         drift=max(float(typical), 0),
     )

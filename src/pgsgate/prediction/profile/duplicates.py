@@ -1,5 +1,7 @@
 """Samples with the same genotypes, found by sorting rather than by comparing every pair."""
 
+from functools import reduce
+
 import numpy as np
 
 from pgsgate.prediction.profile.expected import Expected
@@ -12,6 +14,7 @@ _FEWEST_MARKERS = 60  # independent ones, at which brothers and sisters differ a
 _COMMON = 0.15
 _MOST_DIFFERENT = 0.05
 _NEIGHBOURS = 2
+_LOW_BITS = 0x55555555  # of each genotype
 
 
 def telling_markers(expected: Expected, scored: np.ndarray) -> np.ndarray:
@@ -22,27 +25,31 @@ def telling_markers(expected: Expected, scored: np.ndarray) -> np.ndarray:
     return best[weights[best] > 0] if weights[best].sum() >= _FEWEST_MARKERS else best[:0]
 
 
-def as_genotypes(calls: np.ndarray) -> np.ndarray:
-    """The nearest of 0, 1 and 2 copies, or 3 if missing."""
-    return (
-        (calls > PER_COPY // 2).astype(np.uint8) + (calls > 3 * PER_COPY // 2) + (calls == NO_CALL)
-    )
+def as_bands(calls: np.ndarray) -> np.ndarray:
+    """Each person's genotypes, 16 to a word: the nearest of 0, 1 and 2 copies, or 3 if missing."""
+    bands, people = -(-len(calls) // _IN_BAND), calls.shape[1]
+    genotypes = np.full((bands * _IN_BAND, people), 3, np.uint8)
+    genotypes[: len(calls)] = calls > PER_COPY // 2
+    genotypes[: len(calls)] += (calls > 3 * PER_COPY // 2).view(np.uint8)
+    genotypes[: len(calls)] += (calls == NO_CALL).view(np.uint8)
+    fours = genotypes[::4] + 4 * genotypes[1::4] + 16 * genotypes[2::4] + 64 * genotypes[3::4]
+    words = (fours[n::4].astype(np.uint32) << 8 * n for n in range(4))
+    return reduce(np.bitwise_or, words)
 
 
-def are_duplicates(genotypes: np.ndarray) -> np.ndarray:
-    """`genotypes` is (telling markers, people). Two who match throughout a band are compared."""
-    found = np.zeros(genotypes.shape[1], bool)
-    for first in range(0, len(genotypes) - _IN_BAND + 1, _IN_BAND):
-        key = np.zeros(len(found), np.uint32)
-        for row in genotypes[first : first + _IN_BAND]:
-            key = key << 2 | row
-        order = np.argsort(key)
+def are_duplicates(bands: np.ndarray, markers: int) -> np.ndarray:
+    """`bands` is (bands, people). Two who match throughout a band are compared in full."""
+    found, places = np.zeros(bands.shape[1], bool), np.arange(bands.shape[1], dtype=np.uint64)
+    for band in bands[: markers // _IN_BAND]:
+        ranked = np.sort(band.astype(np.uint64) << 32 | places)  # several times as fast as argsort
+        key, order = ranked >> 32, ranked.astype(np.uint32)
         for step in range(1, _NEIGHBOURS + 1):
-            same = key[order[step:]] == key[order[:-step]]
-            pairs = np.array([order[step:][same], order[:-step][same]])
-            one, other = genotypes[:, pairs[0]], genotypes[:, pairs[1]]
-            called = (one != 3) & (other != 3)
-            compared, different = called.sum(axis=0), ((one != other) & called).sum(axis=0)
-            alike = (compared > len(genotypes) / 2) & (different <= _MOST_DIFFERENT * compared)
+            same = np.flatnonzero(key[step:] == key[:-step])
+            pairs = np.array([order[same], order[same + step]])
+            one, other = bands[:, pairs[0]], bands[:, pairs[1]]
+            called, apart = ~(one & one >> 1 | other & other >> 1) & _LOW_BITS, one ^ other
+            compared = np.bitwise_count(called).sum(axis=0)
+            different = np.bitwise_count((apart | apart >> 1) & called).sum(axis=0)
+            alike = (compared > markers / 2) & (different <= _MOST_DIFFERENT * compared)
             found[pairs[:, alike].ravel()] = True
     return found

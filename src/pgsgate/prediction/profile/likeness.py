@@ -37,7 +37,7 @@ def measure_likeness(calls: np.ndarray, expected: Expected, covered: np.ndarray)
     # Half a dosage has the variance p(1 − p) / 2, so a sum of weighted squares is a chi-square.
     weights = expected.autosomal * 2 / (mean * (1 - mean)).clip(0.05)
     whole = (frequencies * weights) @ frequencies.T
-    products, lacked = np.zeros((len(whole), people)), np.zeros((people, *whole.shape))
+    products, lacked = np.zeros((len(whole), people), np.float32), np.zeros((people, *whole.shape))
     if len(whole) > 1:
         likeness_kernel.normal_equations(calls, frequencies, weights, products, lacked)
     gram = whole - lacked
@@ -46,9 +46,9 @@ def measure_likeness(calls: np.ndarray, expected: Expected, covered: np.ndarray)
     between = shares @ whole.diagonal() - np.einsum("pk,kl,pl->p", shares, whole, shares)
     mixing = between / (weights @ (mean * (1 - mean)) or 1)
 
-    own = frequencies.T.astype(np.float32) @ shares.T.astype(np.float32)
-    sums = np.zeros((4, people), np.float32)
-    likeness_kernel.departures(calls, own, expected.autosomal.astype(np.float32), sums)
+    sums, by_marker = np.zeros((4, people), np.float32), expected.autosomal.astype(np.float32)
+    by_subgroup = np.ascontiguousarray(shares.T, np.float32)
+    likeness_kernel.departures(calls, frequencies, by_subgroup, by_marker, sums)
     usual, homozygous, variance, lost = sums.astype(float)
     usual = np.where(usual > 0, usual, np.nan)
 

@@ -7,6 +7,7 @@ from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 
 _SWEEPS, _SETTLED = 200, 1e-4
 _ONE, _TWO, _COPY = np.float32(1), np.float32(2), np.float32(1 / PER_COPY)
+_ZERO, _HALF_COPY = np.float32(0), np.float32(0.5 / PER_COPY)
 _STEADYING = np.float32(0.2)  # keeps a rare allele from outweighing all the others
 
 
@@ -24,21 +25,23 @@ def normal_equations(
     each person's missing calls take from the frequencies' own cross-products.
     """
     subgroups, people = products.shape
-    half = np.empty(people)
+    half, gaps = np.empty(people, np.float32), np.zeros(people + 7, np.uint8)
+    eights = gaps[: len(gaps) // 8 * 8].view(np.uint64)  # missing calls are few, so leap over them
     for marker in range(len(calls)):
         if weights[marker] == 0:
             continue
-        row, missing = calls[marker], 0
+        row = calls[marker]
         for person in range(people):
-            half[person] = 0 if row[person] == NO_CALL else row[person] * (0.5 / PER_COPY)
-            missing += row[person] == NO_CALL
+            gaps[person] = row[person] == NO_CALL
+        for person in range(people):
+            half[person] = _ZERO if row[person] == NO_CALL else np.float32(row[person]) * _HALF_COPY
         for k in range(subgroups):
-            weighted, sums = weights[marker] * frequencies[k, marker], products[k]
+            weighted, sums = np.float32(weights[marker] * frequencies[k, marker]), products[k]
             for person in range(people):
                 sums[person] += weighted * half[person]
-        for person in range(people if missing else 0):
-            if row[person] == NO_CALL:
-                for k in range(subgroups):
+        for eight in range(len(eights)):
+            for person in range(8 * eight, 8 * eight + 8 if eights[eight] else 0):
+                for k in range(subgroups if gaps[person] else 0):
                     weighted = weights[marker] * frequencies[k, marker]
                     for other in range(subgroups):
                         lacked[person, k, other] += weighted * frequencies[other, marker]
@@ -71,19 +74,34 @@ def best_mixtures(gram: np.ndarray, products: np.ndarray, shares: np.ndarray) ->
 
 
 @kernel
-def departures(calls: np.ndarray, own: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    """From each person's `own` frequencies, shaped as `calls`. `sums` is (4, people).
+def departures(
+    calls: np.ndarray,
+    frequencies: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """From each person's own frequencies. `shares` is (subgroups, people), and `sums` (4, people).
 
     Its rows: the heterozygosity expected; excess homozygosity and its variance; and the variance
     that dosages between two calls have lost. The excess is Yang and others' (2011) third estimator.
     """
     usual, homozygous, variance, lost = sums[0], sums[1], sums[2], sums[3]
+    own = np.empty(len(usual), np.float32)
     for marker in range(len(calls)):
-        weight, row, frequencies = weights[marker], calls[marker], own[marker]
-        for person in range(len(row) if weight else 0):
-            copies, p = np.float32(row[person]) * _COPY, frequencies[person]
+        weight, row = weights[marker], calls[marker]
+        if weight == 0:
+            continue
+        own[:] = 0
+        for k in range(len(shares)):
+            frequency, share = np.float32(frequencies[k, marker]), shares[k]
+            for person in range(len(row)):
+                own[person] += frequency * share[person]
+        for person in range(len(row)):
+            copies, p = np.float32(row[person]) * _COPY, own[person]
             one_copy, expected = _ONE - abs(copies - _ONE), _TWO * p * (_ONE - p)
-            scale = np.float32(row[person] != NO_CALL) / (expected + _STEADYING)
+            # With `/`, numba would test for zero, and the loop would not be vectorized.
+            scale = np.divide(np.float32(row[person] != NO_CALL), expected + _STEADYING)
             weighted, minor_alleles = weight * scale, (copies - _TWO * p) * (_ONE - _TWO * p)
             usual[person] += weighted * expected
             homozygous[person] += weighted * (expected - one_copy + minor_alleles)

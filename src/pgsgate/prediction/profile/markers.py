@@ -6,6 +6,7 @@ a calibration. Stored profiles rely on that.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class Markers:
     table: WeightTable  # those rows
     stands_for: np.ndarray  # how many of the model's rows each represents
 
-    @property
+    @cached_property
     def names(self) -> pd.Index:
         """Unique, and without spaces."""
         rows = self.table.rows
@@ -32,7 +33,13 @@ class Markers:
         repeat = names.groupby(names).cumcount()  # as a dominant and a recessive row may
         return pd.Index(names.where(repeat == 0, names + "/" + repeat.astype(str)))
 
-    @property
+    @cached_property
+    def palindromic(self) -> np.ndarray:
+        rows = self.table.rows
+        pairs = rows["effect_allele"].astype(str) + rows["other_allele"].astype(str)
+        return pairs.isin(("AT", "TA", "CG", "GC")).to_numpy()
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """For each copy of the effect allele."""
         by_copies = np.nan_to_num(self.table.genotype_weights())

@@ -15,24 +15,25 @@ from pgsgate.scoring.kept_calls import KeptCalls
 _ROW_SURE, _CLASS_SURE = 30, 24
 _MOST_DRIFT = 0.5  # between ancestries
 _MATERIAL = 0.04  # SDs of error in the score, which change about 1% of results
-_BIAS, _BIAS_SURE = 0.012, 4.5
+_MOST_BLURRED = 0.005  # of the score's variance, which changes about 1.5% of results
+_BIAS, _MINOR_BIAS, _BIAS_SURE = 0.012, 0.02, 4.5
+_FEWEST_RARE = 0.2  # of the rare alleles expected. One population may have only half.
 _FEWEST_FOR_BIAS = 8
 _MOST_LISTED, _MOST_NAMED = 50, 5
-_PALINDROMES = ("AT", "TA", "CG", "GC")
 
 
 class RowChecks:
     def __init__(self, markers: Markers, scored: ModelScores, calls: KeptCalls) -> None:
         self._markers, self._calls = markers, calls
         rows, matched = markers.table.rows, scored.harmonization
-        pairs = rows["effect_allele"].astype(str) + rows["other_allele"].astype(str)
-        self.palindromic = pairs.isin(_PALINDROMES).to_numpy()
+        self.palindromic = markers.palindromic
+        length = sum(rows[k].astype(str).str.len() for k in ("effect_allele", "other_allele"))
         exchanged = "Their alleles are probably exchanged"
         # The widest first, as a fault in it shows in all the narrower ones.
         self._classes = {
             "all variants": (np.ones(len(rows), bool), exchanged),
             "palindromic SNPs": (self.palindromic, "They are probably on the other strand"),
-            "indels": (pairs.str.len().to_numpy() != 2, exchanged),
+            "indels": (np.asarray(length) != 2, exchanged),
             "SNPs on the other strand": (matched.complemented[markers.rows], exchanged),
             "variants whose effect allele is REF": (~calls.counts_effect, exchanged),
         }
@@ -41,8 +42,10 @@ class RowChecks:
             self._classes[f"variants on {place}"] = here, exchanged
 
     def run(self, batch: BatchComparison) -> Iterator[BatchCheck]:
-        yield self._strand(batch)
-        yield self._rows(batch)
+        for name, check in (("strand", self._strand), ("rows", self._rows)):
+            message = "It needs a profile, or the model's frequencies."
+            blind = BatchCheck(check=name, status="not assessable", message=message)
+            yield blind if batch.expected.of_batch else check(batch)
         yield self._allele_bias(batch)
 
     def _strand(self, batch: BatchComparison) -> BatchCheck:
@@ -61,13 +64,15 @@ class RowChecks:
 
     def _rows(self, batch: BatchComparison) -> BatchCheck:
         found, usual, alleles = batch.found, batch.usual, batch.alleles()
-        far = batch.compared & (alleles * _deviance(found, usual) > _ROW_SURE)
-        stuck = far & (np.abs(found - 0.5) > 0.495)
-        if not batch.expected.cohorts:
-            far = stuck
+        surprise = batch.compared * alleles * _deviance(found, usual)
+        far, uniform = surprise > _ROW_SURE, np.abs(found - 0.5) > 0.495
+        # Once one row surely has this fault, less evidence will do for the next.
+        stuck = uniform & (surprise > _ROW_SURE / 3) & (far & uniform).any()
+        far = stuck | (far & bool(batch.expected.cohorts))
         mirrored = far & ~stuck & (alleles * _deviance(found, 1 - usual) < _ROW_SURE / 3)
         miscalled = self._miscalled(batch) & ~far
-        suspect = far | miscalled
+        filtered, blurred = _filtered(batch), self._blurred(batch) & ~far & ~miscalled
+        suspect = far | miscalled | filtered | blurred
         if not suspect.any():
             message = "Each row's frequency and heterozygosity are as expected."
             return BatchCheck(check="rows", status="pass", message=message)
@@ -75,6 +80,9 @@ class RowChecks:
         causes = {
             "everybody has the same homozygote, as when missing calls are written as REF": stuck,
             f"the alleles are {'on the other strand' if strand else 'exchanged'}": mirrored,
+            "a rare allele is missing, as when rare variants are filtered out and then written as "
+            "homozygous": filtered,
+            "the dosages hardly vary, as when an assay is lost and poorly imputed": blurred,
             "heterozygotes are miscalled, as by a failed assay": miscalled,
             "the frequency is far from the expected one, as from a failed assay or rows that are "
             "out of step with their calls": far & ~stuck & ~mirrored,
@@ -100,28 +108,48 @@ class RowChecks:
         beyond = batch.called * _deviance(batch.heterozygous, limit) > _ROW_SURE
         return beyond & batch.compared & ~batch.expected.on_x
 
+    def _blurred(self, batch: BatchComparison) -> np.ndarray:
+        """Rows that have lost half their usual variance, if together they matter."""
+        usual = batch.expected.quality
+        # Hard calls vary by chance too: their r² is up to twice the share of homozygotes.
+        sure = batch.called * _deviance(batch.quality / 2, usual / 2) > _ROW_SURE
+        blurred = sure & (batch.quality < usual / 2) & batch.compared & ~batch.expected.on_x
+        lost = (self._errors(batch)[1] * (usual - batch.quality))[blurred].sum()
+        return blurred & (lost > _MOST_BLURRED)
+
     def _allele_bias(self, batch: BatchComparison) -> BatchCheck:
         """A little at every row, as when low depth or a default call favours one allele."""
         weights = batch.common_weights
         if not batch.expected.cohorts or len(batch.z) < _FEWEST_FOR_BIAS or not weights.any():
             message = f"It needs a profile, and at least {_FEWEST_FOR_BIAS} people."
             return BatchCheck(check="allele bias", status="not assessable", message=message)
-        alt = np.where(self._calls.counts_effect, 1, -1)
-        sd = np.sqrt(batch.usual * (1 - batch.usual))
-        total = weights @ np.where(alt > 0, batch.usual, 1 - batch.usual)
-        bias = weights @ (alt * (batch.found - batch.usual)) / total
-        error = np.sqrt(weights @ (sd**2 * (batch.sampling + batch.drift))) / total
-        # Ancestries differ in how often they carry ALT, and ALT may be mostly the risk allele.
-        towards_risk = weights @ (alt * np.sign(self._markers.weights) * sd) / total
-        allowed = batch.drift + abs(batch.z.mean() * towards_risk) / np.sqrt(2 * weights.sum())
-        if abs(bias) <= allowed + max(_BIAS, _BIAS_SURE * error):
-            message = "Calls do not lean towards REF or ALT."
+        alt, alt_chance = self._lean(batch, np.where(self._calls.counts_effect, 1, -1), _BIAS)
+        # Near a frequency of a half, the laboratory's major allele may be the other one.
+        minor, minor_chance = self._lean(batch, (4 - 8 * batch.usual).clip(-1, 1), _MINOR_BIAS)
+        if abs(alt) > alt_chance:
+            found = f"ALT alleles are {abs(alt):.0%} too {'many' if alt > 0 else 'few'}"
+        elif -minor > minor_chance:  # Another ancestry, or noise in the profile, gives more.
+            found = f"minor alleles are {-minor:.0%} too few"
+        else:
+            message = "Calls do not lean towards REF, ALT or the major allele."
             return BatchCheck(check="allele bias", status="pass", message=message)
-        message = (
-            f"Across the rows, ALT alleles are {abs(bias):.0%} too {'many' if bias > 0 else 'few'}."
-            " Missing or low-depth calls were probably written as homozygous."
+        cause = "Missing or uncertain calls were probably written as homozygous."
+        if minor > 0 and batch.counted_excess > abs(alt) / 2:
+            cause = "The samples are probably contaminated, or calls were written as heterozygous."
+        return BatchCheck(
+            check="allele bias", status="fail", message=f"Across the rows, {found}. {cause}"
         )
-        return BatchCheck(check="allele bias", status="fail", message=message)
+
+    def _lean(self, batch: BatchComparison, side: np.ndarray, least: float) -> tuple[float, float]:
+        """The excess of the alleles on this `side` of the effect allele, and the most allowed."""
+        weights, sd = batch.common_weights * side, np.sqrt(batch.usual * (1 - batch.usual))
+        total = np.abs(weights) @ np.where(side > 0, batch.usual, 1 - batch.usual) or 1
+        error = np.sqrt(weights @ (side * sd**2 * (batch.sampling + batch.drift))) / total
+        # Ancestries differ in how often they carry them, and they may be mostly risk alleles.
+        towards_risk = weights @ (np.sign(self._markers.weights) * sd) / total
+        by_risk = abs(batch.z.mean() * towards_risk) / np.sqrt(2 * batch.common_weights.sum())
+        allowed = batch.drift + by_risk + max(least, _BIAS_SURE * error)
+        return weights @ (batch.found - batch.usual) / total, allowed
 
     def _errors(self, batch: BatchComparison) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance that each marker adds to the error in z, if its calls are wrong."""
@@ -144,6 +172,17 @@ class RowChecks:
         )
         named = ", ".join(f"{row.variant} (line {row.line})" for row in rows[:_MOST_NAMED])
         return BatchCheck(check=check, status="fail", message=f"{message} See {named}.", rows=rows)
+
+
+def _filtered(batch: BatchComparison) -> np.ndarray:
+    """The rare rows, if nearly all their minor alleles are gone. No one of them could show it."""
+    weights = batch.rare * batch.expected.independence * batch.alleles()
+    found, usual = (np.where(batch.minor > 0, p, 1 - p) for p in (batch.found, batch.usual))
+    if not batch.expected.cohorts or len(batch.z) < _FEWEST_FOR_BIAS or not weights.any():
+        return np.zeros(len(weights), bool)
+    found, usual = (np.average(p, weights=weights) for p in (found, usual))
+    sure = weights.sum() * _deviance(found, usual) > _ROW_SURE
+    return batch.rare & (sure and found < _FEWEST_RARE * usual)
 
 
 def _deviance(found: np.ndarray, usual: np.ndarray) -> np.ndarray:

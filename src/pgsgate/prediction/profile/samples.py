@@ -12,6 +12,7 @@ from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 UNLIKE = "their genotypes are unlike those of the people behind the model's release"
 CONTAMINATED = "too many heterozygous calls, as from a contaminated sample"
 POORLY_IMPUTED = "their dosages are poorly imputed"
+OTHER_STRAND = "their palindromic SNPs are on the other strand"
 OTHER_SEX = "their calls on X do not fit their stated sex"
 
 # Each limit is a size that matters, and a number of standard errors that rules chance out.
@@ -24,6 +25,7 @@ _MOST_DOSAGE_LOSS = 0.2
 _MISFIT_A_MARKER, _MISFIT_SURE = 0.04, 12  # chi-squares; the first is an Fst of 0.01
 _FEWEST_ON_X = 8  # heterozygotes expected of a woman, who has none with a chance of e^-8
 _ADMIXED = 0.1
+STRAND_SURE = 12  # a log likelihood ratio, which chance exceeds once in e^12
 
 
 def are_strangers(found: Likeness) -> np.ndarray:
@@ -53,9 +55,19 @@ def spoiled_samples(found: Likeness) -> Iterator[NoResult]:
     yield NoResult(-found.homozygosity - found.mixing > least, CONTAMINATED)
 
 
+def strand_weights(expected: Expected, palindromic: np.ndarray) -> np.ndarray:
+    """Times each call less one copy, they add up to the log likelihood ratio of the other strand.
+
+    One person's can be, as when two exports are merged, while the batch as a whole still fits.
+    """
+    p = expected.frequencies.mean(axis=0).clip(0.1, 0.9)  # ancestries differ
+    return (2 / PER_COPY * palindromic * expected.autosomal * np.log((1 - p) / p)).astype("f4")
+
+
 def sex_by_x(calls: np.ndarray, expected: Expected, shares: np.ndarray) -> np.ndarray:
     """0 for female, 1 for male, and NaN where the markers on X are too few to tell."""
-    on_x = expected.on_x
+    if not (on_x := expected.on_x).any():
+        return np.full(len(shares), np.nan)
     own, weights, calls = (
         expected.frequencies[:, on_x].T @ shares.T,
         expected.independence,

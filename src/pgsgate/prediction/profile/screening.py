@@ -12,20 +12,26 @@ from pgsgate.evidence.coverage import LEAST_IMPUTATION_QUALITY
 from pgsgate.evidence.profile import Profile
 from pgsgate.prediction.no_result import NoResult, too_sparse
 from pgsgate.prediction.profile import samples
-from pgsgate.prediction.profile.batch_checks import check_people, check_sexes
+from pgsgate.prediction.profile.batch_checks import check_people, check_sexes, with_one_cause
 from pgsgate.prediction.profile.comparison import BatchComparison, compare, normalized
 from pgsgate.prediction.profile.duplicates import (
     DUPLICATED,
     are_duplicates,
-    as_genotypes,
+    as_bands,
     telling_markers,
 )
-from pgsgate.prediction.profile.expected import Expected, from_frozen_frequencies, from_profiles
+from pgsgate.prediction.profile.expected import (
+    FEWEST_FOR_FREQUENCIES,
+    Expected,
+    from_profiles,
+    without_profile,
+)
 from pgsgate.prediction.profile.likeness import Likeness, measure_likeness
 from pgsgate.prediction.profile.markers import Markers
 from pgsgate.prediction.profile.row_checks import RowChecks
+from pgsgate.prediction.profile.sample_kernel import add_sums
 from pgsgate.scoring.engine import ModelScores
-from pgsgate.scoring.kept_calls import NO_CALL, KeptCalls
+from pgsgate.scoring.kept_calls import KeptCalls
 from pgsgate.validators.coverage.measure import variance_shares
 from pgsgate.weights import moments
 
@@ -103,28 +109,32 @@ def screen(
     if profiles:
         expected, covered = from_profiles(profiles, markers.names), coverage.covered
     else:
-        expected, covered = from_frozen_frequencies(markers, calls), np.ones(1, bool)
-    telling, parts, by_x, genotypes = telling_markers(expected, calls.unit >= 0), [], [], []
-    variance, lacked = _marker_variances(markers), []
+        expected = without_profile(markers, calls, scored.effect_frequency[markers.rows])
+        covered = np.ones(1, bool)
+    telling, parts, by_x, bands = telling_markers(expected, calls.unit >= 0), [], [], []
     # Where a row has no frequency, the variance that scoring summed depends on the batch.
     by_markers = (markers.stands_for == 1).all() or scored.table.rows["frequency"].isna().any()
+    variance, sums = (_marker_variances(markers) * by_markers).astype(np.float32), []
+    strand = samples.strand_weights(expected, markers.palindromic)
     for first in range(0, len(people), _BLOCK):
         block = calls.of(people[first : first + _BLOCK])
         parts.append(measure_likeness(block, expected, covered))
         by_x.append(samples.sex_by_x(block, expected, parts[-1].shares))
-        genotypes.append(as_genotypes(block[telling]))
-        lacked.append(variance @ (block == NO_CALL) if by_markers else [])
+        bands.append(as_bands(block[telling]))
+        sums.append(np.zeros((2, block.shape[1]), np.float32))
+        add_sums(block, variance, strand, sums[-1])
     found, sexes = Likeness(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(by_x)
 
     sd = np.sqrt(_variance(scored))
-    missing = np.concatenate(lacked)
+    missing, other_strand = np.hstack(sums)
     if not by_markers:
         missing = np.asarray(scored.missing_variance)[people] / (sd**2 or 1)
     usable = ~too_sparse(np.asarray(scored.missing_share)[people]) & np.isfinite(found.homozygosity)
     repeated = np.zeros(len(people), bool)
-    repeated[~is_control] = are_duplicates(np.hstack(genotypes)[:, ~is_control])
+    repeated[~is_control] = are_duplicates(np.hstack(bands)[:, ~is_control], len(telling))
     reasons = [
-        NoResult(missing - _MOST_LACKED > 1e-9, LACKS_VARIANCE),
+        NoResult(missing - _MOST_LACKED > 1e-6, LACKS_VARIANCE),
+        NoResult(other_strand > samples.STRAND_SURE, samples.OTHER_STRAND),
         *samples.spoiled_samples(found),
         NoResult(np.abs(sex - sexes) == 1, samples.OTHER_SEX),
         NoResult(repeated, DUPLICATED),
@@ -134,10 +144,13 @@ def screen(
     compared = usable & ~strangers
     checks, comparison = batch.check(compared)
     # A fault can make everybody look like a stranger, and should then be named.
-    if strangers[usable].sum() > usable.sum() / 4 and not _fails(checks):
+    if strangers[usable].sum() > usable.sum() / 4 and not fails(checks):
         of_all = batch.check(usable)
-        checks, comparison = of_all if _fails(of_all[0]) or not checks else (checks, comparison)
-        compared = usable if _fails(checks) else compared
+        checks, comparison = of_all if fails(of_all[0]) or not checks else (checks, comparison)
+        compared = usable if fails(checks) else compared
+    if not expected.autosomal.any():
+        message = f"It needs a profile, the model's frequencies or {FEWEST_FOR_FREQUENCIES} people."
+        checks = checks or [BatchCheck(check="genotypes", status="not assessable", message=message)]
     return Screening(
         reasons=reasons,
         unlike=strangers | samples.are_uncovered(found, expected),
@@ -146,7 +159,7 @@ def screen(
         likeness=found,
         z=normalized(scored.score[people], found.shares, expected),
         score_sd=found.shares @ expected.by_subgroup("score_sd") + (0 if profiles else sd),
-        checks=[*checks, check_sexes(sex[usable], sexes[usable])],
+        checks=with_one_cause([*checks, check_sexes(sex[usable], sexes[usable])]),
         comparison=comparison,
     )
 
@@ -179,16 +192,16 @@ class _Batch:
             return [*rows.run(batch), *check_people(batch)], batch
 
         together = against(self.pooled, likeness)
-        for profile in self.profiles if len(self.profiles) > 1 and _fails(together[0]) else ():
+        for profile in self.profiles if len(self.profiles) > 1 and fails(together[0]) else ():
             alone = from_profiles([profile], self.markers.names)
             found = measure_likeness(calls, alone, np.ones(len(alone.subgroups), bool))
             fits = np.mean(found.homozygosity - likeness.homozygosity) < _AS_GOOD_A_FIT
-            if fits and not _fails((own := against(alone, found))[0]):
+            if fits and not fails((own := against(alone, found))[0]):
                 return own
         return together
 
 
-def _fails(checks: Sequence[BatchCheck]) -> bool:
+def fails(checks: Sequence[BatchCheck]) -> bool:
     return any(check.status == "fail" for check in checks)
 
 
