@@ -216,6 +216,13 @@ def test_relatives_poor_samples_and_wrong_labels_do_not_shape_a_group(simulated)
     assert built.panel.loadings["rsid"].isin(simulated.variants["rsid"][:2500]).all()
 
 
+@pytest.mark.parametrize(("column", "remedy"), [("group", "--group"), ("sample_id", "sample_id")])
+def test_labels_that_lack_a_column_are_told_the_remedy(simulated, column, remedy):
+    labels = simulated.labels.rename(columns={column: "other"})
+    with pytest.raises(pgsgate.InputError, match=f"There is no column.*{remedy}"):
+        pgsgate.panel(simulated.bed, labels=labels, **GRCH37)
+
+
 def test_relatives_are_those_of_kings_formula():
     rng = np.random.default_rng(1)
     calls = rng.binomial(2, 0.3, (4000, 30)).astype(float)

@@ -45,6 +45,8 @@ class AxisSums:
         self._if_missing = np.pad(if_missing, [(0, 0), (0, COLUMNS - if_missing.shape[1])])
         self._people, self._lock = people, threading.Lock()
         self._tile_bytes = -(-min(people, _TILE) // 32) * 8
+        self._chunk = int(np.clip(_CHUNK_CALLS // people, 8, _CHUNK_VARIANTS))
+        self._of_thread = threading.local()
         self._tiles = [
             _Tile(
                 slice(first, first + 4 * self._tile_bytes),
@@ -60,7 +62,7 @@ class AxisSums:
         self, genotypes: Genotypes, variants: pd.DataFrame, match: Harmonization, compute: Compute
     ) -> tuple[np.ndarray, np.ndarray]:
         """Shapes (people, axes) and (people, columns or more). It can be called once."""
-        size = int(np.clip(_CHUNK_CALLS // self._people, 8, _CHUNK_VARIANTS))
+        size = self._chunk
         rows = np.flatnonzero(match.scored)
         rows = rows[np.argsort(match.variant[rows], kind="stable")]
         split = np.isin(rows, match.rivals.row)
@@ -89,7 +91,9 @@ class AxisSums:
         self, rows: np.ndarray, blocks: Iterator[tuple[np.ndarray, np.ndarray, Block]]
     ) -> None:
         """Each block comes with its places in `rows`, and whether it counts their effect allele."""
-        packed = np.zeros((len(self._tiles), len(rows), self._tile_bytes), np.uint8)
+        if not hasattr(own := self._of_thread, "packed"):  # Fresh memory is slow to fill.
+            own.packed = np.zeros((len(self._tiles), self._chunk, self._tile_bytes), np.uint8)
+        packed = own.packed[:, : len(rows)]
         by_code = np.zeros((len(self._values), len(rows), 4))
         missing_code, of_dosages = np.full(len(rows), 3, np.uint8), None
         for places, counts_effect, block in blocks:

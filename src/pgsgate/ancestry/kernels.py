@@ -7,7 +7,7 @@ from pgsgate.parallel.simd import load, lowest_bit, prefetch, store
 
 COLUMNS = 72  # that `add_missing` sums: whole vectors, with room for the products of 11 axes
 _LOW_BITS = np.uint64(0x5555555555555555)
-_WORDS = 16  # of each variant at a time, so that their 512 people's sums stay in the cache
+_WORDS = 64  # of each variant at a time, so that their 2,048 people's sums stay in the cache
 _PEOPLE = 64  # whose small matrices are solved side by side, in vectors
 
 
@@ -18,19 +18,25 @@ def add_missing(words: np.ndarray, codes: np.ndarray, values: np.ndarray, sums: 
     `words` is uint64, one row a variant, with 32 people in each. `values` and `sums` are int32,
     and `COLUMNS` wide.
     """
+    found, places = np.empty(len(words) * _WORDS, np.uint64), np.empty(len(words) * _WORDS, np.intp)
     for first in range(0, words.shape[1], _WORDS):
+        # The few words with a missing call are listed without a branch, which would mispredict.
+        count = np.uintp(0)
         for variant in range(len(words)):
-            pattern, ahead = _LOW_BITS * np.uint64(codes[variant]), (variant + 4) * words.shape[1]
-            prefetch(words, ahead + first)
-            prefetch(words, ahead + first + _WORDS // 2)
-            for at in range(first, min(first + _WORDS, words.shape[1])):
-                differ = words[variant, at] ^ pattern
+            pattern, row = _LOW_BITS * np.uint64(codes[variant]), words[variant, first:]
+            prefetch(words, (variant + 4) * words.shape[1] + first)
+            for at in range(np.uintp(min(_WORDS, len(row)))):
+                differ = row[at] ^ pattern
                 missing = ~(differ | differ >> np.uint64(1)) & _LOW_BITS
-                while missing:
-                    to = (32 * at + (lowest_bit(np.int64(missing)) >> 1)) * COLUMNS
-                    added = load(values, variant * COLUMNS, COLUMNS)
-                    store(sums, to, load(sums, to, COLUMNS) + added)
-                    missing &= missing - np.uint64(1)
+                found[count], places[count] = missing, variant * _WORDS + np.intp(at)
+                count += np.uintp(missing != 0)
+        for listed in range(count):
+            missing, variant = found[listed], places[listed] // _WORDS
+            person = 32 * (first + places[listed] % _WORDS)
+            while missing:
+                to = (person + (lowest_bit(np.int64(missing)) >> 1)) * COLUMNS
+                store(sums, to, load(sums, to, COLUMNS) + load(values, variant * COLUMNS, COLUMNS))
+                missing &= missing - np.uint64(1)
 
 
 @inner

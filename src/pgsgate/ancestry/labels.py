@@ -8,12 +8,17 @@ from pgsgate.core.populations import UNASSIGNED, UNLABELLED, group_key
 from pgsgate.io.families import id_columns, sample_ids
 from pgsgate.io.frames import Tabular
 from pgsgate.io.people_ids import find_rows
-from pgsgate.io.tables import ID_NAMES, id_column, open_table, read_table
+from pgsgate.io.tables import ID_NAMES, find_column, id_column, open_table, read_table
 
 
 def read_labels(labels: Tabular, column: str, people: pd.Index) -> pd.Series:
     """Each of `people`'s group, or "". Of spellings that differ in case or spaces, the first."""
     source = open_table(labels, [*ID_NAMES, column])
+    if find_column(source, *ID_NAMES) is None:
+        raise source.error("There is no column of IDs.", "Name that column sample_id.")
+    if find_column(source, column) is None:
+        remedy = "Name the column that holds the labels with --group, such as --group SuperPop."
+        raise source.error(f"There is no column {column}.", remedy)
     naming = id_columns(source, id_column(source))
     table = read_table(source, [*naming, column])
     ids = sample_ids(table, naming, people)
