@@ -1,13 +1,13 @@
 """The page in a real browser."""
 
 import re
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from pgsgate.report.page import render_page
+from tests.report.firefox import firefox
 from tests.report.support import HOSTILE, with_text
 from tests.support import program
 
@@ -19,8 +19,26 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-DESKTOP, PHONE = 1280, 360
+DESKTOP, PHONE = 1280, 320
 SECTIONS = ["verdict", "checks", "production", "plots", "fate", "record"]
+# What is wrong with the layout of a window's page. Both browsers run it.
+FAULTS = """view => {
+    const all = selector => [...view.document.querySelectorAll(selector)];
+    const boxes = scale => [...scale.querySelectorAll('text')].map(t => t.getBoundingClientRect());
+    const touch = row => row.some((box, at) => at && box.left - row[at - 1].right <= 4);
+    return [
+        ...all('html, .table').filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText),
+        ...all('img').filter(image => !image.naturalWidth).map(image => image.alt),
+        ...all('.scale svg').filter(scale => touch(boxes(scale))).map(scale => scale.textContent),
+    ].map(text => text.slice(0, 60));
+}"""
+# As MLflow shows a run's HTML file.
+PREVIEW = """page => new Promise(loaded => {
+    document.body.innerHTML = '<iframe sandbox="allow-scripts" width="900" height="600"></iframe>';
+    const frame = document.querySelector('iframe');
+    frame.onload = () => loaded(true);
+    frame.src = URL.createObjectURL(new Blob([page], {type: 'text/html'}));
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -65,22 +83,34 @@ def test_it_opens_with_the_standing_and_asks_for_nothing(project, visit, status,
     assert len(marks) > 10
     assert all(re.match(r"\S (pass|fail|inconclusive|not assessable)", mark) for mark in marks)
     assert tab.locator("img").count() >= 4
+    assert tab.locator(".verdict code").first.bounding_box()["y"] < 600  # the next step
+    assert tab.evaluate(f"({FAULTS})(window)") == []
 
 
-def test_no_two_labels_of_a_forests_scale_touch_on_a_small_phone(project, visit):
-    boxes = "s => [...s.querySelectorAll('text')].map(t => t.getBoundingClientRect().toJSON())"
-    tab = visit(project.folder / "fail.html", 320)
-    scales = tab.locator(".scale svg").evaluate_all(f"scales => scales.map({boxes})")
-    assert min(b["left"] - a["right"] for scale in scales for a, b in pairwise(scale)) > 4
+def test_firefox_lays_the_page_out_and_follows_its_links_in_a_sandbox(project, tmp_path):
+    page = (project.folder / "fail.html").read_text()
+    # In a frame, as its window cannot be as narrow as a phone.
+    framed = f"""const frame = document.body.appendChild(document.createElement('iframe'));
+        [frame.srcdoc, frame.width] = arguments;
+        return new Promise(done => frame.onload = () => done(({FAULTS})(frame.contentWindow)))"""
+    with firefox(tmp_path) as ask:
+        (blank := tmp_path / "blank.html").write_text("<!doctype html>")
+        ask("Navigate", url=blank.as_uri())
+        for width in (DESKTOP, PHONE):
+            assert ask("ExecuteScript", script=framed, args=[page, width]) == []
+        ask("ExecuteScript", script=f"return ({PREVIEW})(arguments[0])", args=[page])
+        ask("SwitchToFrame", id=0)
+        (link,) = ask("FindElement", using="css selector", value="[for=to-plots]").values()
+        ask("ElementClick", id=link)
+        top = "return document.querySelector('#plots h2').getBoundingClientRect().top"
+        assert 0 <= ask("ExecuteScript", script=top) < 100
 
 
 def test_section_links_work_in_a_sandbox_like_mlflows_preview(project, visit):
     tab = visit(project.folder / "fail.html", DESKTOP)
     page = tab.content()
     tab.goto("about:blank")
-    tab.set_content('<iframe sandbox="allow-scripts" width="900" height="600"></iframe>')
-    blob = "URL.createObjectURL(new Blob([page], {type: 'text/html'}))"
-    tab.evaluate(f"page => document.querySelector('iframe').src = {blob}", page)
+    tab.evaluate(PREVIEW, page)
     frame = tab.frame_locator("iframe")
     frame.locator("nav").get_by_text("Plots").click()
     assert 0 <= frame.locator("#plots h2").bounding_box()["y"] < 100

@@ -22,6 +22,7 @@ def test_the_demo_releases_a_score_refuses_another_stops_a_batch_and_can_start_a
     made = {path.name for path in Path("pgsgate-demo").iterdir()}
     assert made >= {"sound.html", "spoiled.html", "results.tsv", "bad-batch.html", "demo.panel"}
     assert "bad-results.tsv" not in made
+    assert "<title>RELEASED" in Path("pgsgate-demo/sound.html").read_text()
     with monkeypatch.context() as inside:
         inside.delenv("PGSGATE_REGISTRY")
         inside.setenv("PGSGATE_PROJECT", "pgsgate-demo")

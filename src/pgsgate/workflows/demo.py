@@ -27,12 +27,13 @@ _STEPS = (
     ),
     (
         "Recalibrate it in the same cohort. That makes version 2, which passes.",
-        f"validate {_MODEL}/1 --cohort {_COHORT} --recalibrate --report {_PAGE}",
+        f"validate {_MODEL}/1 --cohort {_COHORT} --recalibrate",
         0,
     ),
     ("Enrol a reviewer.", "reviewer add reviewer reviewer-key.pub", 0),
     ("The reviewer signs.", f"approve {_MODEL}/2 --key reviewer-key", 0),
     ("Release version 2.", f"promote {_MODEL}/2", 0),
+    ("Write its page, as it now stands.", f"report {_MODEL}/2 -o {_PAGE}", 0),
     (
         "Now a well-formed file with the signs of one chromosome reversed.",
         f"register spoiled.txt --name {_MODEL}",
@@ -184,7 +185,7 @@ def _run(purpose: str, command: str, terminal: subprocess.Popen[str]) -> DemoSte
             remedy=_TRY_AGAIN,
         )
     exit_code, output = json.loads(answer)
-    lines = [line.rstrip() for line in output.splitlines() if not line.startswith("Next: ")]
+    lines = [line.rstrip() for line in output.splitlines()]
     return DemoStep(
         purpose=purpose, command=f"pgsgate {command}", exit_code=exit_code, output="\n".join(lines)
     )

@@ -24,8 +24,11 @@ _OF_VERSIONS = ("model-versions/get", "model-versions/search", "registered-model
 _OF_MODELS = ("registered-models/get", "registered-models/search")
 _LAST_LINE = "Written by pgsgate as this loads. Add your own words below this line."
 _OUR_DESCRIPTION = re.compile(rf"(?m)^.*\n\n\[The current page of .*\n\n{re.escape(_LAST_LINE)}\s*")
-# The UI's own pages differ only after the "#", which a browser does not send.
-_TO_OUR_MODELS = f'<head><script>if(!location.hash)location.replace("{PAGES}")</script>'.encode()
+# The UI's own pages differ only after the "#", which a browser does not send. On a first visit it
+# would also open its assistant, which is closed here, and its menus for language models.
+_TO_OUR_MODELS = f"""<head><script>if(!location.hash)location.replace("{PAGES}");
+localStorage["mlflow.assistant.fab.autoOpenedOnFirstLoad_v1"]="true";
+localStorage["mlflow.workflowType_v1"]??='"machine_learning"'</script>""".encode()
 
 
 def showing_standings(app: Any, registry: Registry) -> Any:
@@ -99,7 +102,7 @@ def _label(
     own = shown.get("description", "").replace(version_description(name), "")
     if own and not for_ui:  # A program reads back the description that it wrote.
         return
-    said = [standing.headline, *(r.summary for r in standing.reasons)] if standing else []
+    said = [standing.headline, *(r.summary for r in standing.reasons[:2])] if standing else []
     paragraphs = (
         f"{state.capitalize()}. {text(' '.join(said))}",
         f"[The current page of {name}/{number}]({PAGES}?version={name}/{number})",
