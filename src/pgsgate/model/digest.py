@@ -14,6 +14,7 @@ from pgsgate.weights.history import binding_header
 from pgsgate.weights.table import COLUMNS, WeightTable
 
 _THREADS = 2  # each holds a copy of one column
+_ROW_BITS = 27  # beside 5 for the chromosome and 32 for the position; enough for MAX_WEIGHT_ROWS
 
 
 def model_digest(model: PgsModel) -> str:
@@ -36,18 +37,33 @@ def _weights_digest(table: WeightTable) -> str:
         if name != "line" and not (rows[name].isna() | (rows[name] == blank)).all()
     }
     site = (rows["chrom"].to_numpy(np.int64) << 40) + rows["position"].to_numpy(np.int64)
-    order = np.argsort(site)
-    same = np.flatnonzero(np.diff(site[order]) == 0)
+    order, same = _by_site(site)
     if len(same) and given:
         # Only rows that share a site need the slow sort on every column.
         tied = np.union1d(same, same + 1)
         keys = {name: _canonical(column, order[tied]) for name, column in given.items()}
         order[tied] = order[tied][_sort_order({"site": pa.array(site[order[tied]]), **keys})]
+    del site
     with ThreadPoolExecutor(_THREADS) as pool:
         found = pool.map(lambda column: _column_digest(_canonical(column, order)), given.values())
         columns = dict(zip(given, found, strict=True))
     content = {"build": table.build, "rows": len(rows), "columns": columns}
     return digest_of(content | binding_header(table.header))
+
+
+def _by_site(site: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' order, and the places in it where the next row may have the same site.
+
+    A site and its row's number are packed into one word, which sorts four times as fast as
+    `argsort`. Sites beyond any genome do not fit: they tie, and are left to the slow sort.
+    """
+    site = site.clip(0, (32 << 40) - 1).view(np.uint64)
+    packed = (site >> 40 << 32 | np.minimum(site & (1 << 40) - 1, (1 << 32) - 1)) << _ROW_BITS
+    packed |= np.arange(len(site), dtype=np.uint64)
+    packed.sort()
+    order = (packed & (1 << _ROW_BITS) - 1).view(np.int64)
+    packed >>= _ROW_BITS
+    return order, np.flatnonzero(packed[1:] == packed[:-1])
 
 
 def table_digest(table: pd.DataFrame) -> str:

@@ -164,8 +164,17 @@ def _to_parquet(frame: pd.DataFrame) -> bytes:
 
     table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     categories = [column.name for column in table.schema if pa.types.is_dictionary(column.type)]
+    # These leave zstd less to do, and the file smaller.
+    deltas = {pa.int64(): "DELTA_BINARY_PACKED", pa.large_string(): "DELTA_LENGTH_BYTE_ARRAY"}
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", use_dictionary=categories)
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        use_dictionary=categories,
+        column_encoding={c.name: deltas[c.type] for c in table.schema if c.type in deltas},
+        write_statistics=False,
+    )
     return sink.getvalue().to_pybytes()
 
 
@@ -181,4 +190,5 @@ def _from_parquet(content: bytes) -> pd.DataFrame:
         )
     if any(isinstance(column.type, pa.BaseExtensionType) for column in file.schema_arrow):
         raise ValueError("extension types are built by code")
-    return file.read().to_pandas(ignore_metadata=True)
+    # Each column is given up as it is converted, so that a large model is never held twice.
+    return file.read().to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
