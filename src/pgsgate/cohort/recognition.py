@@ -81,6 +81,8 @@ def _recording(
 
 def shared_with_fit(model: PgsModel, cohort: Cohort) -> tuple[SharedPeople, ...] | None:
     """For each cohort that the model has a sketch of. None if it has none."""
+    if not (sketches := list(_sketches(model))):
+        return None
     people = cohort.people.index.unique()
 
     def compared(found: GenotypeSketch) -> SharedPeople:
@@ -98,7 +100,7 @@ def shared_with_fit(model: PgsModel, cohort: Cohort) -> tuple[SharedPeople, ...]
             share=_two_digits(shared / len(people)), detectable=_two_digits(fewest / len(people))
         )
 
-    return tuple(map(compared, _sketches(model))) or None
+    return tuple(map(compared, sketches))
 
 
 def _sketches(model: PgsModel) -> Iterator[GenotypeSketch]:

@@ -8,8 +8,8 @@ import numpy as np
 from pgsgate.evidence.document import Part, Structure
 from pgsgate.evidence.performance import Estimate
 from pgsgate.stats.intervals import wald
+from pgsgate.stats.regression import centred_products
 
-_BLOCK = 16_384  # people at a time
 _NOTHING_LEFT = 1e-9  # share of a variance that counts as rounding error
 _OUTCOME, _SCORE, _FIRST_PART = range(3)
 _BEYOND_NOISE = 0.05  # in eigenvalue, above the largest that independent parts would reach
@@ -90,7 +90,7 @@ def decompose(
     binary: bool,
 ) -> Decomposition | None:
     """None if the adjusters leave nothing of the outcome or the score."""
-    products = _centred_products([*adjusters, outcome, score, *parts.values()])
+    products, _ = centred_products([*adjusters, outcome, score, *parts.values()])
     known, raw = len(adjusters), np.diag(products)[len(adjusters) :]
     left = products[known:, known:]
     if known:
@@ -105,13 +105,3 @@ def decompose(
     varies = np.diag(left) > _NOTHING_LEFT * left[_SCORE, _SCORE]
     columns = {name: n for n, name in enumerate(parts, start=_FIRST_PART) if varies[n]}
     return Decomposition(left, columns, df, binary)
-
-
-def _centred_products(columns: list[np.ndarray]) -> np.ndarray:
-    means = np.array([column.mean() for column in columns])
-    products = np.zeros((len(columns), len(columns)))
-    for first in range(0, len(columns[0]), _BLOCK):
-        block = np.array([column[first : first + _BLOCK] for column in columns], dtype=float)
-        block -= means[:, None]
-        products += block @ block.T
-    return products

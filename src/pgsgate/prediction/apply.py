@@ -61,7 +61,8 @@ def _sample(people: pd.DataFrame) -> np.ndarray:
     """Of each ancestry group, the same people in whatever order they come."""
     lots = pd.Series(pd.util.hash_array(people.index.to_numpy(object), categorize=False))
     groups = lots.groupby(ancestry_codes(people))
-    return np.flatnonzero(groups.rank() <= max(_SAMPLED // groups.ngroups, _SAMPLED_IN_GROUP))
+    most = max(_SAMPLED // groups.ngroups, _SAMPLED_IN_GROUP)
+    return np.sort(np.concatenate([group.nsmallest(most).index for _, group in groups]))
 
 
 def apply_each(

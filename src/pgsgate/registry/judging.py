@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.evidence.document import Evidence
 from pgsgate.external_validation.evidence import gather_evidence
@@ -54,15 +56,16 @@ def judge(
     require_fitting_pcs(people.candidate)
     production = version if version.in_production else incumbent
     rival = production.digest if production else None
-    evidence = gather_evidence(
-        people,
-        model_digest=version.digest,
-        incumbent_digest=rival,
-        artifact_faults=faults,
-        earlier=earlier_evidence(registry, version.name) if registry else None,
-    )
-    profiles = profiles_of(people.candidate, cohort.settings.name)
-    evidence = evidence.model_copy(update={"profiles": profiles or None})
+    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:  # a core for each of the two
+        profiles = pool.submit(profiles_of, people.candidate, cohort.settings.name)
+        evidence = gather_evidence(
+            people,
+            model_digest=version.digest,
+            incumbent_digest=rival,
+            artifact_faults=faults,
+            earlier=earlier_evidence(registry, version.name) if registry else None,
+        )
+    evidence = evidence.model_copy(update={"profiles": profiles.result() or None})
     verdict = decide_alone(evidence, version.model.spec, policy, rival)
     return Judgement(version, evidence, verdict, changes.result())
 

@@ -3,9 +3,8 @@
 statsmodels takes 3 to 4 times as long (0.37 s against 0.11 s for 500,000), and 0.5 s to load.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,10 +85,15 @@ def logistic(
     if start is not None:
         beta = np.linalg.solve(design.to_original, np.asarray(start, dtype=float))
     else:
-        beta = np.zeros(len(design.rows))
+        beta = np.zeros(len(design.gram))
         beta[0] = logit(prevalence) - (0 if offset is None else offset.mean())
 
-    height, gradient, information = _score(beta, y, design.rows, offset, weights)
+    if start is None and offset is None and weights is None:  # Everybody has the same risk.
+        height = len(y) * float(prevalence * beta[0] + np.log1p(-prevalence))
+        gradient = sum(np.dot(x, y[some] - prevalence) for some, x in design.blocks()) / design.sd
+        information = len(y) * prevalence * (1 - prevalence) * design.gram
+    else:
+        height, gradient, information = _score(beta, y, design, offset, weights)
     for _ in range(100):
         step = np.linalg.lstsq(information, gradient, rcond=1e-15)[0]
         moved = step @ design.gram @ step
@@ -102,7 +106,7 @@ def logistic(
             break
         step /= max(1.0, np.sqrt(moved) / 4)
         for _ in range(30):
-            found = _score(beta + step, y, design.rows, offset, weights)
+            found = _score(beta + step, y, design, offset, weights)
             if found[0] >= height - 1e-10 * abs(height):
                 break
             step /= 2
@@ -116,9 +120,10 @@ def logistic(
     beta = beta + step
     covariance = np.linalg.inv(information)
     if weights is not None:
-        residual = y - expit(beta @ design.rows + (0 if offset is None else offset))
-        bread = np.linalg.inv(_score(beta, y, design.rows, offset, weights)[2])
-        covariance = _sandwich(bread, design.rows, weights * residual)
+        rows = design.rows()
+        residual = y - expit(beta @ rows + (0 if offset is None else offset))
+        bread = np.linalg.inv(_score(beta, y, design, offset, weights)[2])
+        covariance = _sandwich(bread, rows, weights * residual)
     return Fit(*design.original(beta, covariance), log_likelihood=height)
 
 
@@ -133,7 +138,7 @@ def linear(
     """Least squares, with the arguments of `logistic`."""
     y = np.asarray(y, dtype=float) - (0 if offset is None else offset)
     design = _Design(y, X, names)
-    rows, df = design.rows, len(y) - len(design.rows)
+    rows, df = design.rows(), len(y) - len(design.gram)
     weighted = rows if weights is None else rows * weights
     inverse = np.linalg.inv(design.gram * len(y) if weights is None else weighted @ rows.T)
     mean = np.average(y, weights=weights)
@@ -158,30 +163,72 @@ def residuals(y: np.ndarray, X: np.ndarray, weights: np.ndarray | None) -> np.nd
 
 def independent_columns(X: ArrayLike) -> list[int]:
     """The columns that are neither constant nor a combination of those before them."""
-    given = _rows(X)
-    rows = _standardised(given, given.shape[1])[0]
-    return [row - 1 for row in _independent(np.dot(rows, rows.T) / rows.shape[1])[1:]]
+    given = list(_rows(X))
+    return _independent(_moments(given)[2]) if given else []
+
+
+def centred_products(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of products about the columns' means, and those means."""
+    means = np.array([column.mean(dtype=float) for column in columns])
+    products = np.zeros((len(columns), len(columns)))
+    for _, block in _centred_blocks(columns, means):
+        products += np.dot(block, block.T)
+    return products, means
+
+
+def _centred_blocks(
+    columns: Sequence[np.ndarray], centres: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some people, and a row for each column. Each block overwrites the last."""
+    people = len(columns[0])
+    room = np.empty((len(columns), min(people, _BLOCK)))
+    for first in range(0, people, _BLOCK):
+        some, block = slice(first, first + _BLOCK), room[:, : people - first]
+        for row, column, centre in zip(block, columns, centres, strict=True):
+            np.subtract(column[some], centre, out=row, dtype=float)
+        yield some, block
+
+
+def _moments(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Means, SDs and correlations."""
+    products, mean = centred_products(columns)
+    covariance = products / len(columns[0])
+    sd = np.sqrt(np.diag(covariance))
+    sd[sd <= 1e-10 * np.abs(mean)] = np.inf  # constant but for rounding: its correlations become 0
+    return mean, sd, covariance / sd / sd[:, None]
 
 
 class _Design:
-    """The intercept and the standardised predictors, one to a row."""
+    """The intercept and the standardised predictors. A logistic fit never holds them whole."""
 
     def __init__(self, y: np.ndarray, X: ArrayLike | None, names: Sequence[str]) -> None:
         given = () if X is None else X if isinstance(X, tuple) else _rows(X)
         self.names = list(names) or [f"predictor {i + 1}" for i in range(len(given))]
         if len(y) <= len(given) + 1:
             raise FitError("There are too few people for the number of predictors.")
-        if not np.isfinite(y.sum() + sum(map(np.sum, given))):
+        self._columns = [np.broadcast_to(1.0, len(y)), *map(np.asarray, given)]
+        with np.errstate(invalid="ignore"):
+            self._mean, self.sd, self.gram = _moments(self._columns)
+        if not np.isfinite(y.sum() + self._mean.sum()):
             raise FitError("The outcome or a predictor has a missing or infinite value.")
-        self.rows, mean, sd = _standardised(given, len(y))
-        self.gram = np.dot(self.rows, self.rows.T) / len(y)
+        self._mean[0], self.sd[0], self.gram[0, 0] = 0, 1, 1  # the intercept stays as it is
         kept = _independent(self.gram)
         if redundant := [name for row, name in enumerate(self.names, 1) if row not in kept]:
             raise Collinearity(
                 f"Constant, or a combination of the other predictors: {', '.join(redundant)}."
             )
-        self.to_original = np.diag(np.r_[1, 1 / sd])
-        self.to_original[0, 1:] = -mean / sd
+        self.to_original = np.diag(1 / self.sd)
+        self.to_original[0] -= self._mean / self.sd
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Centred, and still to be divided by `sd`."""
+        return _centred_blocks(self._columns, self._mean)
+
+    def rows(self) -> np.ndarray:
+        rows = np.empty((len(self._columns), len(self._columns[0])))
+        for some, block in self.blocks():
+            np.multiply(block, 1 / self.sd[:, None], out=rows[:, some])
+        return rows
 
     def original(self, beta: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.to_original @ beta, self.to_original @ covariance @ self.to_original.T
@@ -189,18 +236,6 @@ class _Design:
 
 def _rows(X: ArrayLike) -> np.ndarray:
     return np.atleast_2d(np.asarray(X, dtype=float).T)
-
-
-def _standardised(given: Any, people: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows = np.empty((len(given) + 1, people))
-    rows[0] = 1
-    mean = np.array([np.mean(column) for column in given])
-    for row, column, centre in zip(rows[1:], given, mean, strict=True):
-        np.subtract(column, centre, out=row)
-    sd = np.sqrt(np.einsum("ij,ij->i", rows[1:], rows[1:]) / people)
-    sd[sd <= 1e-10 * np.abs(mean)] = np.inf  # constant but for rounding: the row becomes zeros
-    rows[1:] *= 1 / sd[:, None]
-    return rows, mean, sd
 
 
 def _independent(gram: np.ndarray) -> list[int]:
@@ -215,16 +250,14 @@ def _independent(gram: np.ndarray) -> list[int]:
 def _score(
     beta: np.ndarray,
     y: np.ndarray,
-    rows: np.ndarray,
+    design: _Design,
     offset: np.ndarray | None,
     weights: np.ndarray | None,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The log likelihood, its gradient and the information matrix."""
     height, gradient, information = 0.0, np.zeros_like(beta), np.zeros((len(beta), len(beta)))
-    for first in range(0, len(y), _BLOCK):
-        block = slice(first, first + _BLOCK)
-        x, outcome = rows[:, block], y[block]
-        log_odds = beta @ x
+    for block, x in design.blocks():
+        outcome, log_odds = y[block], (beta / design.sd) @ x
         if offset is not None:
             log_odds += offset[block]
         np.clip(log_odds, -300, 300, out=log_odds)
@@ -237,9 +270,9 @@ def _score(
         height += terms.sum()
         # Unlike `@`, `dot` lets other threads run even when its result is small.
         gradient += np.dot(x, residual)
-        scaled = x * np.sqrt(variance)
-        information += np.dot(scaled, scaled.T)
-    return float(height), gradient, information
+        x *= np.sqrt(variance)
+        information += np.dot(x, x.T)
+    return float(height), gradient / design.sd, information / design.sd / design.sd[:, None]
 
 
 def _sandwich(bread: np.ndarray, rows: np.ndarray, residual: np.ndarray) -> np.ndarray:
