@@ -18,6 +18,7 @@ from pgsgate.evidence.document import Evidence
 from pgsgate.external_validation.evidence import gather_evidence
 from pgsgate.external_validation.judged import Judged, judged
 from pgsgate.external_validation.performance.evaluation import groups_by
+from pgsgate.external_validation.repeats import headcount
 from pgsgate.gate.decide import decide_alone
 from pgsgate.gate.policy import Policy
 from pgsgate.model.spec import ModelSpec, PgsModel
@@ -43,7 +44,7 @@ def scored(world: World, size: int, **options: Any) -> Judged:
 
 def evidence_of(people: Judged, *earlier: Evidence, gate_only: bool = False) -> Evidence:
     named: dict[str, Any] = {"model_digest": "m", "incumbent_digest": None, "artifact_faults": ()}
-    return gather_evidence(people, earlier=earlier, gate_only=gate_only, **named)
+    return gather_evidence(people, earlier=map(headcount, earlier), gate_only=gate_only, **named)
 
 
 def without(people: Judged, person: int) -> Judged:

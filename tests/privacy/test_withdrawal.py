@@ -11,11 +11,12 @@ import pytest
 import pgsgate
 from benchmarks.privacy import base_rates, evidence_of, scored, subtracted, truth, without
 from pgsgate.cohort.fingerprint import fingerprint, sketch
+from pgsgate.external_validation import repeats
 from pgsgate.external_validation.performance.evaluation import evaluate_scores
 from pgsgate.external_validation.protection import protected
-from pgsgate.external_validation.repeats import may_be_exact
 from pgsgate.privacy.suppression import suppress
 from pgsgate.registry import judging
+from pgsgate.registry.ledger import Ledger
 from pgsgate.registry.location import open_registry
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
@@ -35,6 +36,10 @@ def people():
 @pytest.fixture(scope="module")
 def first(people):
     return evidence_of(people)
+
+
+def may_be_exact(cohort, earlier):
+    return repeats.may_be_exact(cohort, map(repeats.headcount, earlier))
 
 
 def guessed(people, count, *earlier):
@@ -152,6 +157,20 @@ def test_of_two_validations_at_once_only_one_is_exact(monkeypatch):
     monkeypatch.setattr(judging, "decide_alone", overtaken)
     assert pgsgate.validate("one/1", cohort=after).evidence.cohort.noise
     assert not rivals[0].evidence.cohort.noise and pgsgate.verify().evidence == 2
+
+
+def test_a_validation_reads_another_models_evidence_once(monkeypatch):
+    before, _ = before_and_after_a_withdrawal()
+    pgsgate.validate("other/1", cohort=before)
+    read, names = Ledger.read_evidence, []
+
+    def counted(ledger, entry):
+        names.append(entry.name)
+        return read(ledger, entry)
+
+    monkeypatch.setattr(Ledger, "read_evidence", counted)
+    pgsgate.validate("one/1", cohort=before)
+    assert names.count("other") == 1
 
 
 def test_a_calibration_under_another_name_has_noise():

@@ -20,7 +20,7 @@ from pgsgate.external_validation.judged import Judged
 from pgsgate.external_validation.parts import decompose
 from pgsgate.external_validation.performance.evaluation import usual_strata
 from pgsgate.external_validation.protection import protected, rounded_agreement
-from pgsgate.external_validation.repeats import may_be_exact
+from pgsgate.external_validation.repeats import Headcount, may_be_exact
 from pgsgate.prediction.risk_factors import read_risk_factors
 from pgsgate.prediction.scored import ScoredCohort, ancestry_codes
 from pgsgate.privacy.suppression import suppress_count, suppress_flow
@@ -42,12 +42,12 @@ def gather_evidence(
     model_digest: str,
     incumbent_digest: str | None,
     artifact_faults: tuple[str, ...],
-    earlier: Iterable[Evidence] | None = None,
+    earlier: Iterable[Headcount] | None = None,
     gate_only: bool = False,
 ) -> Evidence:
     """Small counts are suppressed. `gate_only` leaves out the figures that no check reads.
 
-    `earlier` is all the evidence that this will be stored beside. Where that is unknown, or has
+    `earlier` is of all the evidence that this will be stored beside. Where that is unknown, or has
     nearly the same people, the figures get noise.
     """
     scored, cohort = judged.candidate, judged.candidate.cohort

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.sketch import largest_overlap
-from pgsgate.evidence.document import Evidence
+from pgsgate.evidence.document import CohortSummary, Evidence
 from pgsgate.external_validation.performance.evaluation import strata_rows, usual_strata
 from pgsgate.privacy.suppression import suppress_flow
 
@@ -18,7 +19,25 @@ _FEW_PEOPLE, _FEW_SHARE = 25, 0.01
 _REPLACED = 5  # people who may have left while as many joined
 
 
-def may_be_exact(cohort: Cohort, earlier: Iterable[Evidence]) -> bool:
+class Headcount(NamedTuple):
+    """All that a validation's evidence says of who was in it."""
+
+    cohort: CohortSummary
+    cases: int | None
+    sizes: Sizes
+    exact_sizes: Sizes  # without those that were coarsened
+
+
+def headcount(found: Evidence) -> Headcount:
+    strata, overall = found.evaluation.strata, found.evaluation.overall
+    groups = {(by, label): each for by in strata for label, each in strata[by].items()}
+    groups[_EVERYONE] = overall
+    sizes = {key: group.n for key, group in groups.items() if group.n}
+    exact = {key: size for key, size in sizes.items() if not groups[key].coarsened}
+    return Headcount(found.cohort, overall.cases, sizes, exact)
+
+
+def may_be_exact(cohort: Cohort, earlier: Iterable[Headcount]) -> bool:
     """If it is the first of these people, or repeats the first. `earlier` is of every model."""
     people = cohort.people
     strata = strata_rows(people, usual_strata(people), np.arange(len(people)))
@@ -29,26 +48,25 @@ def may_be_exact(cohort: Cohort, earlier: Iterable[Evidence]) -> bool:
     return not related or (bool(exact) and all(_repeats(cohort, sizes, found) for found in exact))
 
 
-def can_be_subtracted(one: Evidence, other: Evidence) -> bool:
+def can_be_subtracted(ours: CohortSummary, theirs: CohortSummary) -> bool:
     """Whether both are exact, and of one cohort before and after a change.
 
     `may_be_exact` allows that only to validations that ran at the same time.
     """
-    ours, theirs = one.cohort, other.cohort
     same = ours.fingerprints[:1] == theirs.fingerprints[:1] and ours.flow == theirs.flow
     if ours.noise or theirs.noise or same:
         return False
     return ours.name == theirs.name or largest_overlap(ours.fingerprints, theirs.fingerprints).large
 
 
-def _related(cohort: Cohort, sizes: Sizes, found: Evidence) -> bool:
+def _related(cohort: Cohort, sizes: Sizes, found: Headcount) -> bool:
     """By name, by IDs or, as both can be changed, by the sizes of their groups."""
     ours, theirs = cohort.fingerprints, found.cohort.fingerprints
     if cohort.settings.name == found.cohort.name or set(ours) & set(theirs):
         return True
     if largest_overlap(ours, theirs).large:
         return True
-    shown = _sizes(found)
+    shown = found.sizes
     if _EVERYONE not in shown:
         return False
     return (
@@ -58,9 +76,9 @@ def _related(cohort: Cohort, sizes: Sizes, found: Evidence) -> bool:
     )
 
 
-def _all_but_a_few(cohort: Cohort, sizes: Sizes, found: Evidence) -> bool:
+def _all_but_a_few(cohort: Cohort, sizes: Sizes, found: Headcount) -> bool:
     """Whether a few people leaving or joining would explain the change in every table."""
-    shown, cases = _sizes(found, exact_only=True), found.evaluation.overall.cases
+    shown, cases = found.exact_sizes, found.cases
     net = sizes[_EVERYONE] - shown[_EVERYONE]
     changes: Counter[str] = Counter()
     for group in sizes.keys() & shown.keys():
@@ -82,24 +100,17 @@ def _is_a_stratum(part: Sizes, whole: Sizes) -> bool:
     )
 
 
-def _repeats(cohort: Cohort, sizes: Sizes, found: Evidence) -> bool:
+def _repeats(cohort: Cohort, sizes: Sizes, found: Headcount) -> bool:
     """The very same people, with the same outcomes or with those of another trait."""
-    cases, before = int(cohort.people["outcome"].sum()), found.evaluation.overall.cases
+    cases, before = int(cohort.people["outcome"].sum()), found.cases
     corrected = cohort.binary and before is not None and cases != before and _close(cases, before)
-    shown = _sizes(found, exact_only=True)
+    shown = found.exact_sizes
     return (
         found.cohort.fingerprints[:1] == cohort.fingerprints[:1]
         and found.cohort.flow == suppress_flow(cohort.flow)
         and all(sizes[group] == shown[group] for group in sizes.keys() & shown.keys())
         and not corrected
     )
-
-
-def _sizes(found: Evidence, *, exact_only: bool = False) -> Sizes:
-    strata = found.evaluation.strata
-    groups = {(by, label): each for by in strata for label, each in strata[by].items()}
-    groups[_EVERYONE] = found.evaluation.overall
-    return {key: g.n for key, g in groups.items() if g.n and not (exact_only and g.coarsened)}
 
 
 def _close(one: int, other: int) -> bool:

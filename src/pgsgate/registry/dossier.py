@@ -81,7 +81,7 @@ def record_with_page(
         with exclusive(registry.project.folder / STORE / "evidence"):
             if not (bundle or evidence.cohort.noise):
                 earlier = earlier_evidence(registry, version.name) or ()
-                if any(can_be_subtracted(evidence, found) for found in earlier):
+                if any(can_be_subtracted(evidence.cohort, found.cohort) for found in earlier):
                     problem = "Another validation of nearly the same people has just been recorded."
                     raise Overtaken(problem, remedy="Validate again.")
             registry.record_evidence(version, evidence, verdict, page, bundle=bundle)

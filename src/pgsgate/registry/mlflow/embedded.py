@@ -2,8 +2,9 @@
 
 import math
 import sqlite3
-from collections.abc import Mapping
-from contextlib import closing
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,7 @@ class EmbeddedStore(DatabaseStore):
     def __init__(self, database: Path) -> None:
         self.database = database
         self.address, self.artifacts = str(database), artifact_folder(database)
+        self._shared: dict[int, sqlite3.Connection] = {}  # by thread
 
     def _connect(self) -> Any:
         # MLflow's migrations survive neither a second process nor a kill, so they run aside.
@@ -84,15 +86,28 @@ class EmbeddedStore(DatabaseStore):
         self._uri = sqlite_uri(self.database)
         return super()._connect()
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A new connection parses MLflow's whole schema, which takes far longer than a query."""
+        thread = threading.get_ident()
+        if thread in self._shared or not self.database.exists():
+            yield
+            return
+        # Not read-only: whoever comes first after a crash must roll the journal back.
+        with self.failing_clearly():
+            db = sqlite3.connect(f"{self.database.as_uri()}?mode=rw", uri=True, timeout=30)
+        with closing(db):
+            self._shared[thread] = db
+            try:
+                yield
+            finally:
+                del self._shared[thread]
+
     def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         if not self.database.exists():
             return []
-        # Not read-only: whoever comes first after a crash must roll the journal back.
-        uri = f"{self.database.as_uri()}?mode=rw"
-        with self.failing_clearly(), closing(sqlite3.connect(uri, uri=True, timeout=30)) as db:
-            rows = db.execute(query, values).fetchall()
-            db.commit()
-            return rows
+        with self.reading(), self.failing_clearly(), self._shared[threading.get_ident()] as db:
+            return db.execute(query, values).fetchall()
 
     def log_run(self) -> str | None:
         rows = self._rows(internals.EXPERIMENT_TAG, LOG_EXPERIMENT, LOG_TAG)

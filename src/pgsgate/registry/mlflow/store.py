@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -152,6 +152,10 @@ class Store(ABC):
                 raise
 
     # Reading
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Round many reads, which may then share a connection."""
+        return nullcontext()
 
     def log_run(self) -> str | None:
         if self._log_run is None:
