@@ -49,6 +49,7 @@ class Ledger:
         self.void: frozenset[int] = frozenset()  # beyond those that the lock lists
         self.needs_lock = isinstance(store, EmbeddedStore)  # a new client of a server has none
         self._audited: set[str] = set()
+        self._runs: dict[str | None, StoredRun] = {}  # found since the log was last read
 
     @cached_property
     def user(self) -> Author:
@@ -58,6 +59,7 @@ class Ledger:
 
     def read(self, name: str | None = None) -> Log:
         """The log. Given a name, rely on it only for that model: no other's news is audited."""
+        self._runs = {}
         lock = self.project.lock()  # first, so that the log can only be ahead of it
         texts = self._unbroken(self.store.read_log(), lock)
         pinned, void = (lock.entries, self.void.union(lock.void)) if lock else (0, self.void)
@@ -139,13 +141,14 @@ class Ledger:
         return None
 
     def run_of(self, entry: Entry) -> StoredRun:
-        run = self.store.run(entry.run or "")
+        run = self._runs.get(entry.run) or self.store.run(entry.run or "")
         if run is None or run.deleted:
             raise RegistryError(
                 f"The MLflow run of {entry} has been deleted.",
                 remedy=RESTORE_ALIAS if run else RESTORE_BACKUP,
                 code="deleted" if run else None,
             )
+        self._runs[entry.run] = run
         return run
 
     def files(
