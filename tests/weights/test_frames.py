@@ -40,7 +40,7 @@ OPTIONS = {
 
 def read(path):
     options = {"sep": "\t", "comment": "#"} | OPTIONS.get(path.name, {})
-    return pd.read_csv(path, float_precision="round_trip", low_memory=False, **options)
+    return pd.read_csv(path, low_memory=False, **options)
 
 
 def header(path):
@@ -58,25 +58,24 @@ def digest(table):
     return model_digest(PgsModel(spec, {spec.components[0].name: table}))
 
 
+def summaries(result):
+    return [(s.layout, s.build, s.rows, s.ok and digest(s.table)) for s in result.scores]
+
+
 @pytest.mark.parametrize("name", [*READ, *REFUSED])
 def test_every_public_file_as_a_frame_of_any_dtypes(shared, name):
     path = shared / "data/scores" / name
     expected, as_read = pgsgate.check(path), read(path)
+    entries, described = header(path), summaries(expected)
     for dtypes, convert in DTYPES.items():
         frame = convert(as_read)
-        frame.attrs = header(path)
+        frame.attrs = entries
         before = frame.copy()
         found = pgsgate.check(frame)
-        pd.testing.assert_frame_equal(frame, before)
+        assert frame.equals(before) and frame.dtypes.equals(before.dtypes), dtypes
         assert frame.attrs == before.attrs
         assert kinds(found) == kinds(expected), dtypes
-        for ours, theirs in zip(found.scores, expected.scores, strict=True):
-            assert (ours.layout, ours.build, ours.rows) == (
-                theirs.layout,
-                theirs.build,
-                theirs.rows,
-            )
-            assert not ours.ok or digest(ours.table) == digest(theirs.table), dtypes
+        assert summaries(found) == described, dtypes
 
 
 def test_no_build_is_guessed_for_two_sets_of_positions(shared):
@@ -139,7 +138,7 @@ def test_positions_that_a_narrow_float_has_rounded_are_faults():
 def test_frames_and_files_are_scored_alike():
     cohort = draw()
     write_weights(cohort.model()[0])
-    frame = pd.read_csv("weights.txt", sep="\t", comment="#", float_precision="round_trip")
+    frame = pd.read_csv("weights.txt", sep="\t", comment="#")
     named, bed = frame.copy(), cohort.bed()
     named.attrs["pgs_name"] = "mine"
     options = {"genotypes_build": B37, "build": B37}
