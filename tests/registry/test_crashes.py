@@ -28,6 +28,7 @@ from tests.registry.acts import POSTGRES, SQLITE, Child, everywhere, world
 def before_each_write(act, *, early):
     """`early`: before a file or a transaction is begun, not when it is all but complete."""
     changed = False
+    sys.dont_write_bytecode = True  # or a first import would count as a write
 
     def audited(event, arguments):
         if (
