@@ -24,6 +24,7 @@ def test_the_bytes_are_those_that_arrow_writes(note):
 
     columns = {f"{digits} digits": decimals(digits, -22, 9 - digits) for digits in (1, 7, 15)}
     edges = [0, 1e-6, 1e-7, 0.1, 100.5, 1e-22, 999_999_999, 0.999999999999999, np.nan]
+    edges += [1.23456789012345e-6, *(10.0**n - less for n in range(9) for less in (0, 1))]
     for name, odd in enumerate([1, -0.0, np.inf, 1e10, 1e-23, 0.1 + 0.2]):
         columns[f"edge {name}"] = np.resize([*edges, odd], ROWS)
     whole = rng.integers(-(10**9), 10**9, ROWS) // 10 ** rng.integers(9, size=ROWS)
@@ -36,6 +37,8 @@ def test_the_bytes_are_those_that_arrow_writes(note):
         flag=whole > 0,
         blank="",
         label=pd.Categorical(text),
+        plain_label=pd.Categorical(np.where(text == "-", None, text)),
+        no_label=pd.Categorical([None] * ROWS, ["unused"]),
         text=text,
     )
     write_table(frame[5:], "arrow.tsv")

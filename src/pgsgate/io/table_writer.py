@@ -19,6 +19,7 @@ NEEDS_QUOTES = '"\t\r\n'
 
 _SLICE_ROWS, _SLICE_CELLS = 1 << 16, 1 << 18  # the most that is written at a time
 _FEWEST_COMPILED = 2000  # rows
+_FORMULA_MARKS = "=+-@"
 _FORMULA = r"^[\s']*[=+\-@]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -63,11 +64,11 @@ def _as_bytes(rows: pa.Table, compiled: bool) -> pa.Buffer:
     columns, quoting = [], "none"
     for column in rows.columns:
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        if not pa.types.is_primitive(column.type):
+        if not pa.types.is_primitive(column.type) and not _has_plain_labels(column):
             column = column.cast(pa.string())
             if holds_any(column, NEEDS_QUOTES):
                 quoting = "needed"
-            if holds_any(column, "=+-@"):
+            if holds_any(column, _FORMULA_MARKS):
                 column = _guarded(column)
         columns.append(column)
     if compiled and quoting == "none" and len(rows) >= _FEWEST_COMPILED:
@@ -78,6 +79,13 @@ def _as_bytes(rows: pa.Table, compiled: bool) -> pa.Buffer:
     options = arrow_csv.WriteOptions(include_header=False, delimiter="\t", quoting_style=quoting)
     arrow_csv.write_csv(pa.table(columns, names=rows.column_names), sink, options)
     return sink.getvalue()
+
+
+def _has_plain_labels(column: pa.Array) -> bool:
+    """Whether its cells are a few labels that can be written as they are."""
+    if not pa.types.is_dictionary(column.type) or len(column.dictionary) > len(column):
+        return False
+    return not holds_any(column.dictionary.cast(pa.string()), NEEDS_QUOTES + _FORMULA_MARKS)
 
 
 def holds_any(text: pa.Array, marks: str) -> bool:

@@ -79,11 +79,14 @@ def _versions(inputs: Sequence[object]) -> list[tuple[int, ...]]:
 
 @cache
 def _code_digest() -> str:
-    """Of the source too, which changes between one version and the next."""
+    """Of the source too, whose changes are told as Python tells them: by size and time."""
     versions = __version__, np.__version__, pd.__version__, pa.__version__
     digest = hashlib.sha256(" ".join(versions).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
+    for folder, below, names in os.walk(Path(__file__).parents[1]):
+        below[:] = sorted(set(below) - {"__pycache__"})
+        for name in sorted(names):
+            status = os.stat(f"{folder}/{name}")  # noqa: PTH116
+            digest.update(f"{name} {status.st_size} {status.st_mtime_ns}".encode())
     return digest.hexdigest()
 
 

@@ -172,6 +172,16 @@ def word_at(_typing: Any, text: Any, at: Any) -> Any:
 
 
 @intrinsic
+def put_word(_typing: Any, text: Any, at: Any, word: Any) -> Any:
+    """The reverse of `word_at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, ir.IntType(64)), align=1)
+
+    return types.void(text, types.int64, types.int64), emit
+
+
+@intrinsic
 def places_of(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
     """One bit for each of the 64 bytes from `at`, set where it is `byte`. Bounds are unchecked."""
     vector = Vector(types.uint8, LANES)
@@ -188,6 +198,11 @@ def places_of(_typing: Any, text: Any, at: Any, byte: Any) -> Any:
 def lowest_bit(_typing: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set, or 64."""
     return types.int64(types.int64), lambda _c, builder, _s, a: builder.cttz(a[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def leading_zeros(_typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _c, builder, _s, a: builder.ctlz(a[0], ir.IntType(1)(0))
 
 
 @intrinsic

@@ -33,8 +33,8 @@ class Fates:
 
     def frame(self) -> pd.DataFrame:
         rows = pa.concat_tables(map(self._piece, self._pieces()))
-        positions = ("position", "cohort_position")
-        return rows.to_pandas().astype(dict.fromkeys(positions, "Int64"))
+        positions = dict.fromkeys(["position", "cohort_position"], "Int64")
+        return rows.to_pandas().astype(positions | {"cohort_ref": "str", "cohort_alt": "str"})
 
     def write(self, path: StrPath, spill: Spill, progress: Progress | None) -> None:
         pieces = [*self._pieces()]
@@ -77,9 +77,17 @@ class Fates:
     @cached_property
     def _cohort(self) -> dict[str, pa.Array]:
         types = {"id": "str", "position": "int64", "ref": "str", "alt": "str"}
-        return {name: pa.array(self.variants[name].astype(kind)) for name, kind in types.items()}
+        columns = {name: pa.array(self.variants[name].astype(kind)) for name, kind in types.items()}
+        # Rows are taken in the weights' order, and small codes are found in the cache.
+        return columns | {name: _coded(columns[name]) for name in ("ref", "alt")}
+
+
+def _coded(alleles: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
+    coded = pa.chunked_array(alleles).dictionary_encode().combine_chunks()
+    codes = coded.indices.to_numpy().astype(np.min_scalar_type(-len(coded.dictionary) - 1))
+    return pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False)
 
 
 def _labels(column: pd.Categorical, at: slice) -> pa.DictionaryArray:
     labels = pa.array(column.categories.array, pa.large_string())
-    return pa.DictionaryArray.from_arrays(column.codes[at].astype(np.int32), labels)
+    return pa.DictionaryArray.from_arrays(column.codes[at].astype(np.int32), labels, safe=False)

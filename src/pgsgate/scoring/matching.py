@@ -16,6 +16,8 @@ from pgsgate.validators.harmonization.result import Harmonization, Rivals
 from pgsgate.validators.harmonization.variant_index import VariantIndex
 from pgsgate.weights.table import WeightTable
 
+_MATCHED_ON = ["allele", "chrom", "position", "id", "ref", "alt"]
+
 
 def match_each(
     tables: Mapping[int, WeightTable],
@@ -28,6 +30,7 @@ def match_each(
     progress: Progress | None,
 ) -> dict[int, Harmonization]:
     """`variants` were found for all the tables together."""
+    variants = variants[_MATCHED_ON]
     if len(tables) == 1:
         return {
             n: _matched(table, variants, genotypes, palindromic, alt_frequencies)
@@ -54,7 +57,7 @@ def _matched(
     palindromic: str,
     alt_frequencies: Callable[[np.ndarray], np.ndarray],
 ) -> Harmonization:
-    read_calls, variants = False, variants[["allele", "chrom", "position", "id", "ref", "alt"]]
+    read_calls = False
 
     def frequencies(rows: np.ndarray) -> np.ndarray:
         nonlocal read_calls

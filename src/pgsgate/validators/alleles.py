@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 BLANK = 0
 _FIRST_CODES = ["", *"ACGT"]
+AFTER_BASES = len(_FIRST_CODES)  # the first code of an allele that is neither blank nor one base
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
@@ -29,12 +30,12 @@ class Alleles:
     """One vocabulary for a table's and a cohort's alleles. Code 0 is a blank."""
 
     def __init__(self, rows: pd.DataFrame, variants: pd.DataFrame) -> None:
-        columns = [pd.Categorical(rows[name]) for name in ("effect_allele", "other_allele")]
+        columns = [pd.Categorical(rows[name].array) for name in ("effect_allele", "other_allele")]
         written = [allele for column in columns for allele in np.asarray(column.categories)]
         turned = [reverse_complement(allele) for allele in written]
         parts = [_FIRST_CODES, written, turned, [allele[::-1] for allele in turned]]
         text = [pa.array(part, pa.large_string()) for part in parts]
-        text += [pa.array(variants[name].astype("str").array) for name in ("ref", "alt")]
+        text += [pa.array(variants[name].array, pa.large_string()) for name in ("ref", "alt")]
         chunks = [chunk for part in text for chunk in getattr(part, "chunks", [part])]
         coded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
         _, *spellings, ref, alt = np.split(
@@ -72,7 +73,7 @@ class Alleles:
     def is_snp(self, one: np.ndarray, two: np.ndarray) -> np.ndarray:
         """Whether two alleles differ in their first base and in nothing else."""
         one, two = self.trimmed(one, two)
-        return (np.minimum(one, two) != BLANK) & (np.maximum(one, two) < len(_FIRST_CODES))
+        return (np.minimum(one, two) != BLANK) & (np.maximum(one, two) < AFTER_BASES)
 
     @cached_property
     def is_unspecified(self) -> np.ndarray:

@@ -5,9 +5,9 @@ import pandas as pd
 
 
 def distinct(keys: np.ndarray) -> np.ndarray:
-    """Sorted and unique, of keys that are not negative."""
+    """Sorted and unique."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
 
 
 class KeyIndex:
@@ -15,17 +15,27 @@ class KeyIndex:
 
     def __init__(self, keys: np.ndarray) -> None:
         self._order = np.argsort(keys, kind="stable")
-        self._ordered = keys[self._order]
+        ordered = keys[self._order]
+        is_first = np.append(True, ordered[1:] != ordered[:-1])[: len(keys)]
+        self._distinct = ordered[is_first]
+        self._starts = np.append(np.flatnonzero(is_first), len(keys))
 
     def pairs(self, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every (i, j) with left[i] == keys[j], ordered by i and then j."""
         # In order, each search stays in the cache: sorting first is five times as fast.
         order = np.argsort(left)
-        ascending, (first, count) = left[order], np.empty((2, len(left)), np.int64)
-        first[order] = found = self._ordered.searchsorted(ascending, side="left")
-        count[order] = self._ordered.searchsorted(ascending, side="right") - found
-        i = np.repeat(np.arange(len(left)), count)
-        return i, self._order[np.arange(len(i)) - (np.cumsum(count) - count - first)[i]]
+        ascending, place = left[order], np.empty(len(left), np.int64)
+        found = self._distinct.searchsorted(ascending)
+        if len(self._distinct):
+            found[self._distinct.take(found, mode="clip") != ascending] = len(self._distinct)
+        place[order] = found
+        i = np.flatnonzero(place < len(self._distinct))
+        first = place[i]
+        if len(self._distinct) == len(self._order):  # no key repeats
+            return i, self._order[first]
+        first, count = self._starts[first], self._starts[first + 1] - self._starts[first]
+        within = np.arange(count.sum()) - np.repeat(count.cumsum() - count - first, count)
+        return np.repeat(i, count), self._order[within]
 
 
 def equal_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,7 @@ def relabelled(codes: np.ndarray, labels: list[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(recoded.take(codes), dtype=categories(*place), validate=False)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def categories(*labels: str) -> pd.CategoricalDtype:
     """Slow to make, and much the same from one file to the next."""
     return pd.CategoricalDtype(pd.Index(labels, dtype="str"))
@@ -106,8 +107,11 @@ def categories(*labels: str) -> pd.CategoricalDtype:
 
 def by_label(labels: pd.Categorical, function: Callable[[str], object]) -> np.ndarray:
     """`function` of each row's label, called once for each distinct label."""
-    values = np.array([function(label) for label in [*np.asarray(labels.categories), ""]])
-    return values.take(labels.codes)
+    values = np.array([function(label) for label in [*labels.categories.array.tolist(), ""]])
+    codes = labels.codes
+    if len(codes) and (values[:-1] == values[0]).all() and codes.min() >= 0:
+        return np.full(len(codes), values[0])
+    return values.take(codes)
 
 
 def same_label(one: pd.Categorical, another: pd.Categorical) -> np.ndarray:
@@ -127,4 +131,6 @@ def choose(mask: np.ndarray, chosen: pd.Categorical, otherwise: pd.Categorical) 
 def without_unused(labels: pd.Categorical) -> pd.Categorical:
     """As `remove_unused_categories`, which sorts every row."""
     used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
-    return labels.set_categories(labels.categories[used])
+    names = list(compress(labels.categories.array.tolist(), used))
+    codes = (used.cumsum() - 1).astype(labels.codes.dtype).take(labels.codes)
+    return pd.Categorical.from_codes(codes, dtype=categories(*names), validate=False)

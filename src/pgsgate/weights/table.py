@@ -74,8 +74,7 @@ class WeightTable:
 
 
 def scorable(rows: pd.DataFrame) -> np.ndarray:
-    reason = pd.Categorical(rows["unscorable"].array)
-    return np.append(np.asarray(reason.categories) == "", False).take(reason.codes)
+    return np.asarray(rows["unscorable"].array == "")
 
 
 def chromosome_names(rows: pd.DataFrame) -> pd.Series:

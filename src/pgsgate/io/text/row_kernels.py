@@ -1,4 +1,4 @@
-"""Rows of tab-separated text, byte for byte as Arrow writes them, in a third of the time.
+"""Rows of tab-separated text, byte for byte as Arrow writes them, several times as fast.
 
 Each row has room for its widest cells. They are added a column at a time, each with a tab after
 it, and the rows are then closed up.
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from pgsgate.parallel.jit import kernel, leaf
-from pgsgate.parallel.simd import load, load_some, store
+from pgsgate.parallel.simd import leading_zeros, load, put_word, store
 
 _TAB, _NEWLINE, _MINUS, _POINT, _ZERO, _E = b"\t\n-.0e"
 _NUMBER = 26  # bytes of the widest, with its tab
@@ -19,14 +19,18 @@ _STEP = 32  # bytes that are copied at once, and so may be written past a cell's
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float holds exactly
 _WHOLE_POWERS = 10 ** np.arange(19)
 _EMPTY = -1  # in place of a number's decimal places
+_EIGHT_ZEROS = 0x3030303030303030
+_PADDING = np.zeros(_STEP, np.uint8)  # so that a whole step can be read from any cell
+_TRUTHS = pa.array(["false", "true"])
 
 
 def joined_rows(columns: list[pa.Array]) -> np.ndarray:
     """No cell may need quotes."""
     cells = [_prepared(column) for column in columns]
-    room = np.full(len(columns[0]), _STEP)
-    for add, _, ends in cells:
-        room += np.diff(ends) + 1 if add is _add_text else _NUMBER
+    room = np.full(len(columns[0]), _STEP + _NUMBER * sum(c[0] is _add_numbers for c in cells))
+    for add, *_, sizes in cells:
+        if add is _add_text:
+            room += sizes + 1
     starts = room.cumsum() - room
     text, fill = np.empty(room.sum(), np.uint8), starts.copy()
     for add, *arrays in cells:
@@ -34,18 +38,33 @@ def joined_rows(columns: list[pa.Array]) -> np.ndarray:
     return text[: _close_up(text, starts, fill)]
 
 
-def _prepared(column: pa.Array) -> tuple[Any, np.ndarray, np.ndarray]:
+def _prepared(column: pa.Array) -> tuple[Any, ...]:
     """The kernel for a column, and its arguments. Arrow spells a number of over 15 digits."""
     if column.type in (pa.float64(), pa.int64()):
         values = np.array(column.to_numpy(zero_copy_only=False), np.float64)
         digits, places = np.empty((2, len(values)), np.int64)
         if _as_decimals(values, digits, places) == column.null_count:
             return _add_numbers, digits, places
+    if column.type == pa.bool_():
+        column = pa.DictionaryArray.from_arrays(column.cast(pa.int8()), _TRUTHS, safe=False)
+    if not pa.types.is_dictionary(column.type):
+        return _add_text, *_spelled(column)
+    text, starts, sizes = _spelled(column.dictionary)
+    label = column.indices
+    if label.null_count:
+        label = label.cast(pa.int32()).fill_null(len(sizes))
+    at = label.to_numpy().astype(np.intp)
+    return _add_text, text, np.append(starts, np.int32(0))[at], np.append(sizes, np.int32(0))[at]
+
+
+def _spelled(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells' text, and each one's start and size in it."""
     text = column.cast(pa.string())
     text = text.fill_null("") if text.null_count else text
     _, offsets, data = text.buffers()
     ends = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
-    return _add_text, np.frombuffer(data, np.uint8)[ends[0] : ends[-1]].copy(), ends - ends[0]
+    own = np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
+    return np.append(own, _PADDING), ends[:-1] - ends[0], ends[1:] - ends[:-1]
 
 
 @kernel
@@ -54,7 +73,7 @@ def _as_decimals(values: np.ndarray, digits: np.ndarray, places: np.ndarray) -> 
 
     No two decimals of 15 digits give the same float, so one that gives it back is its shortest.
     """
-    empty = 0
+    empty, usual = 0, 0  # the places that did for the last value mostly do for the next
     for row, value in enumerate(values):
         if value != value:
             places[row], empty = _EMPTY, empty + 1
@@ -63,13 +82,15 @@ def _as_decimals(values: np.ndarray, digits: np.ndarray, places: np.ndarray) -> 
             return -1
         number, after = np.int64(value), 0
         if number != value:
-            after = 14 if abs(value) >= 1 else 22
-            while abs(value) * _POWERS[after] >= 1e15:
-                after -= 1
-            number = np.int64(np.rint(value * _POWERS[after]))
-            if number / _POWERS[after] != value:
-                return -1
-            number, after = _without_zeros(number, after, 10**8, 8)
+            scaled = np.rint(value * _POWERS[usual])
+            if not abs(scaled) < 1e15 or scaled / _POWERS[usual] != value:
+                usual = 14 if abs(value) >= 1 else 22
+                while abs(value) * _POWERS[usual] >= 1e15:
+                    usual -= 1
+                scaled = np.rint(value * _POWERS[usual])
+                if scaled / _POWERS[usual] != value:
+                    return -1
+            number, after = _without_zeros(np.int64(scaled), usual, 10**8, 8)
             number, after = _without_zeros(number, after, 10**4, 4)
             number, after = _without_zeros(number, after, 100, 2)
             number, after = _without_zeros(number, after, 10, 1)
@@ -80,20 +101,45 @@ def _as_decimals(values: np.ndarray, digits: np.ndarray, places: np.ndarray) -> 
 @leaf
 def _without_zeros(number: int, places: int, power: int, zeros: int) -> tuple[int, int]:
     shorter = number // power
-    return (shorter, places - zeros) if shorter * power == number else (number, places)
+    is_exact = shorter * power == number  # by arithmetic, as a branch could not be foreseen
+    return number + is_exact * (shorter - number), places - is_exact * zeros
 
 
 @leaf
-def _write_digits(number: int, count: int, point: int, text: np.ndarray, at: int) -> int:
-    """The last `count` digits, with a point before the last `point` of them."""
-    end, left = at + count + (point > 0), np.uint64(number)
-    for place in range(count):
-        rest = left // np.uint64(10)
-        to = end - 1 - place - (0 < point <= place)
-        text[np.uintp(to)], left = np.uint64(_ZERO) + left - rest * np.uint64(10), rest
-    if point:
-        text[np.uintp(end - 1 - point)] = _POINT
+def _eight_digits(number: int) -> int:
+    """As text in one word, the first digit lowest. Each step halves every lane at once."""
+    high = number * 109_951_163 >> 40  # number // 10_000
+    fours = high | number - 10_000 * high << 32
+    high = fours * 10_486 >> 20 & 0x0000007F0000007F
+    twos = high | fours - 100 * high << 16
+    high = twos * 103 >> 10 & 0x000F000F000F000F
+    return (high | twos - 10 * high << 8) + _EIGHT_ZEROS
+
+
+@leaf
+def _write_digits(number: int, count: int, text: np.ndarray, at: int) -> int:
+    """With zeros in front, up to `count`. Up to seven bytes after them are overwritten."""
+    end = at + count
+    if count > 16:
+        put_word(text, at, _EIGHT_ZEROS)
+        at, count = end - 16, 16
+    if count > 8:
+        high = number // 10**8
+        put_word(text, at, _eight_digits(high) >> 8 * (16 - count))
+        at, count, number = end - 8, 8, number - high * 10**8
+    put_word(text, at, _eight_digits(number) >> 8 * (8 - count))
     return end
+
+
+@leaf
+def _write_decimal(number: int, count: int, places: int, text: np.ndarray, at: int) -> int:
+    """`number` has `count` digits, and a point goes before the last `places`."""
+    if not places:
+        return _write_digits(number, count, text, at)
+    whole = number // _WHOLE_POWERS[min(places, 18)]
+    at = _write_digits(whole, max(count - places, 1), text, at)
+    text[np.uintp(at)] = _POINT
+    return _write_digits(number - whole * _WHOLE_POWERS[min(places, 18)], places, text, at + 1)
 
 
 @kernel
@@ -104,27 +150,28 @@ def _add_numbers(
         at, after = fill[row], places[row]
         if after != _EMPTY:
             text[np.uintp(at)] = _MINUS
-            at, number, count = at + (digits[row] < 0), abs(digits[row]), 1
-            while number >= _WHOLE_POWERS[count]:
-                count += 1
+            at, number = at + (digits[row] < 0), abs(digits[row])
+            count = (64 - leading_zeros(number | 1)) * 1233 >> 12  # 1233 / 4096 is log10(2)
+            count += (number | 1) >= _WHOLE_POWERS[np.uintp(count)]
             exponent = after + 1 - count
             if exponent <= 6:
-                at = _write_digits(number, max(count, after + 1), after, text, at)
+                at = _write_decimal(number, count, after, text, at)
             else:
-                at = _write_digits(number, count, count - 1, text, at)
+                at = _write_decimal(number, count, count - 1, text, at)
                 text[at], text[at + 1] = _E, _MINUS
-                at = _write_digits(exponent, 1 + (exponent > 9), 0, text, at + 2)
+                at = _write_digits(exponent, 1 + (exponent > 9), text, at + 2)
         text[np.uintp(at)], fill[row] = _TAB, at + 1
 
 
 @kernel
-def _add_text(cells: np.ndarray, ends: np.ndarray, text: np.ndarray, fill: np.ndarray) -> None:
+def _add_text(
+    cells: np.ndarray, starts: np.ndarray, sizes: np.ndarray, text: np.ndarray, fill: np.ndarray
+) -> None:
     for row in range(len(fill)):
-        size = ends[row + 1] - ends[row]
+        at, size = fill[row], sizes[row]
         for done in range(0, size, _STEP):
-            store(text, fill[row] + done, load_some(cells, ends[row] + done, 32))
-        text[np.uintp(fill[row] + size)] = _TAB
-        fill[row] += size + 1
+            store(text, at + done, load(cells, starts[row] + done, 32))
+        text[np.uintp(at + size)], fill[row] = _TAB, at + size + 1
 
 
 @kernel

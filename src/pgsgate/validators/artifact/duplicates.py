@@ -16,8 +16,9 @@ def check_duplicates(rows: pd.DataFrame, usable: np.ndarray, findings: Findings)
     first = np.arange(len(rows))
     sites = position << 5 | rows["chrom"].to_numpy()
     # An insertion and its mirror image, the deletion, are two variants.
-    for mirror in (INSERTION, DELETION) if (rows["indel_type"] != "").any() else (INSERTION,):
-        among = usable & (position > 0) & (rows["indel_type"] != mirror).to_numpy()
+    stated = rows["indel_type"].array
+    for mirror in (INSERTION, DELETION) if (stated != "").any() else (INSERTION,):
+        among = usable & (position > 0) & (stated != mirror)
         _link(rows, np.flatnonzero(among), sites, first)
     unplaced = usable & (position == 0)
     if unplaced.any():

@@ -102,7 +102,7 @@ def _layout(rows: pd.DataFrame) -> Layout:
     return tuple(
         (name, kind)
         if isinstance(kind, np.dtype) and kind.kind in "if"  # which has no gaps, or may have them
-        else (name, type(kind), str(kind), rows[name].isna().to_numpy().any())
+        else (name, type(kind), str(kind), rows[name].array.isna().any())
         for name, kind in rows.dtypes.items()
     )
 
@@ -123,7 +123,8 @@ def _range_rule(build: Build | None) -> RowRule:
 
     def broken(rows: pd.DataFrame) -> np.ndarray:
         chrom, position = rows["chrom"].to_numpy(), rows["position"].to_numpy()
-        return min(((position > end[chrom]) & scorable(rows) for end in ends.values()), key=np.sum)
+        past = [position > end[chrom] for end in ends.values()]
+        return min((one & scorable(rows) if one.any() else one for one in past), key=np.sum)
 
     def problem(row: pd.Series) -> str:
         bases = " and ".join(f"{end[row.chrom]} bases in {on}" for on, end in ends.items())
@@ -157,7 +158,9 @@ def _allele_rule(column: str) -> RowRule:
 
     def broken(rows: pd.DataFrame) -> np.ndarray:
         wrong = by_label(rows[column].array, is_wrong)
-        if wrong.any() and is_number_coded(rows):
+        if not wrong.any():
+            return wrong
+        if is_number_coded(rows):
             wrong &= (rows[column] == "").to_numpy()
         return wrong & scorable(rows)
 
@@ -166,4 +169,5 @@ def _allele_rule(column: str) -> RowRule:
 
 def _identical(rows: pd.DataFrame) -> np.ndarray:
     effect, other = (rows[name].array for name in ALLELES)
-    return same_label(effect, other) & by_label(other, bool) & scorable(rows)
+    same = same_label(effect, other)
+    return same & by_label(other, bool) & scorable(rows) if same.any() else same

@@ -31,16 +31,16 @@ CohortFrequency = Callable[[np.ndarray], np.ndarray]
 
 _CODE = {status: np.int8(code) for code, status in enumerate(SCORED + LOST)}
 _GATHERED = 1 << 21  # keys from which repeats are dropped
-_NO_IDS = pd.Index([], dtype="str")
+_NO_IDS, _NO_NAMES = pd.Index([], dtype="str"), pd.Series([], dtype="str")
 
 
 def wanted(tables: Iterable[WeightTable]) -> Wanted:
     """The sites and rsIDs that a cohort is searched for."""
     rows, build = [], None
-    sites, ids = [np.empty(0, np.int64)], [pd.Series([], dtype="str")]
+    sites, ids = [np.empty(0, np.int64)], [_NO_NAMES]
     for table in tables:
         placed, named = located(table)
-        keys = site_keys(table.rows["chrom"], table.rows["position"])
+        keys = site_keys(table.rows["chrom"].to_numpy(), table.rows["position"].to_numpy())
         # Whether the next base is listed too tells what a reference call at an indel means.
         sites += [keys[placed], keys[placed & indels(table)] + 1]
         ids += [table.rows["rsid"][named]] if named.any() else []
@@ -56,7 +56,7 @@ def wanted(tables: Iterable[WeightTable]) -> Wanted:
 
 
 def indels(table: WeightTable) -> np.ndarray:
-    one, two = (by_label(pd.Categorical(table.rows[name]), len) for name in ALLELES)
+    one, two = (by_label(pd.Categorical(table.rows[name].array), len) for name in ALLELES)
     return (one != two) & (two > 0)
 
 
@@ -241,7 +241,7 @@ def _collisions(
 
 
 def _with_unscorable(status: np.ndarray, table: WeightTable) -> pd.Categorical:
-    reason = pd.Categorical(table.rows["unscorable"])
+    reason = pd.Categorical(table.rows["unscorable"].array)
     names = [*dict.fromkeys([*_CODE, *filter(None, reason.categories.tolist())])]
     own = by_label(reason, lambda label: names.index(label) if label else -1)
     return pd.Categorical.from_codes(np.where(own < 0, status, own), dtype=categories(*names))

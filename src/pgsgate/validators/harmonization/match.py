@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.genotypes.reader import site_keys
-from pgsgate.validators.alleles import BLANK, Alleles
+from pgsgate.validators.alleles import AFTER_BASES, BLANK, Alleles
 from pgsgate.validators.harmonization.sites import Sites
 from pgsgate.validators.keys import equal_pairs, repeated
 from pgsgate.weights.table import DELETION, INSERTION, WeightTable, scorable
@@ -46,6 +46,13 @@ def located(table: WeightTable) -> tuple[np.ndarray, np.ndarray]:
     return usable & placed, named
 
 
+def _shares_row(row: np.ndarray) -> np.ndarray:
+    """For each pair, in the order of their rows: whether its row has another."""
+    same = np.zeros(len(row) + 1, bool)
+    same[1:-1] = row[1:] == row[:-1]
+    return same[1:] | same[:-1]
+
+
 class Candidates:
     """Every pair of a weight row and a row of `variants` at its site, ordered by weight row."""
 
@@ -58,7 +65,9 @@ class Candidates:
         self._growth = np.asarray(stated == INSERTION, np.int8) - np.asarray(stated == DELETION)
         self._rsid, self._id = table.rows["rsid"], variants["id"]
         self.row, self.variant = self._pair(table, variants["chrom"].to_numpy())
-        self.present = np.bincount(self.row, minlength=len(table)) > 0
+        self._ref, self._alt = self.alleles.ref[self.variant], self.alleles.alt[self.variant]
+        self.present = np.zeros(len(table), bool)
+        self.present[self.row] = True
 
     def _pair(self, table: WeightTable, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rows = table.rows
@@ -78,26 +87,19 @@ class Candidates:
         """The record that each row, or `only` some, means if its alleles are spelled so."""
         pairs = slice(None) if only is None else only[self.row]
         row, variant = self.row[pairs], self.variant[pairs]
-        fit, counts_alt = self._fit(row, variant, effect[row], other[row])
-        fits = fit < NO_FIT
-        row, variant, fit, counts_alt = row[fits], variant[fits], fit[fits], counts_alt[fits]
-
-        # Of two reference calls, the one as long as the row's alleles comes first.
-        length = self.alleles.length
-        span = np.maximum(length[effect[row]], length[other[row]])
-        loose = (fit == HALF_KNOWN) & (length[self.alleles.ref[variant]] != span) & self._knows_ref
-        rank = 4 * fit + np.int8(2) * loose
-        rivalled = np.flatnonzero(np.bincount(row)[row] > 1)
-        if len(rivalled):
-            rsid = self._rsid.array.take(row[rivalled])
-            rank[rivalled] += (rsid == "") | (rsid != self._id.array.take(variant[rivalled]))
-        best = np.full(len(effect), 4 * NO_FIT, np.int8)
-        np.minimum.at(best, row, rank)
-        top = rank == best[row]
-        row, variant, counts_alt = row[top], variant[top], counts_alt[top]
+        record = self._ref[pairs], self._alt[pairs]
+        fit, counts_alt = self._fit(row, variant, effect[row], other[row], *record)
+        best = np.flatnonzero(fit < NO_FIT)
+        rivals = np.flatnonzero(_shares_row(row[best]))
+        if len(rivals):
+            at = best[rivals]
+            best = np.delete(
+                best, rivals[self._outranked(row[at], variant[at], fit[at], effect, other)]
+            )
+        row, variant, fit, counts_alt = row[best], variant[best], fit[best], counts_alt[best]
 
         # With no other allele, several split records can all name the site's one REF.
-        several = np.flatnonzero(np.bincount(row)[row] > 1)
+        several = np.flatnonzero(_shares_row(row))
         r, v, alt = row[several], variant[several], counts_alt[several]
         one_allele = (other[r] == BLANK) & self.sites.can_be_ref(v, alt)
         one_allele &= ~repeated(r, self.alleles.of(v, ~alt))
@@ -106,20 +108,48 @@ class Candidates:
         match = Match(
             variant=np.full(len(effect), -1),
             counts_alt=np.zeros(len(effect), bool),
-            fit=best // 4,
-            tied=np.bincount(r[~one_allele], minlength=len(effect)) > 0,
+            fit=np.full(len(effect), NO_FIT, np.int8),
+            tied=np.zeros(len(effect), bool),
         )
-        first = np.diff(row, prepend=-1) > 0
-        match.variant[row[first]] = variant[first]
+        match.tied[r[~one_allele]] = True
+        later = several[1:][r[1:] == r[:-1]]
+        first = np.delete(np.arange(len(row)), later) if len(later) else slice(None)
+        match.variant[row[first]], match.fit[row[first]] = variant[first], fit[first]
         match.counts_alt[row[first]] = counts_alt[first]
         return match
 
+    def _outranked(
+        self,
+        row: np.ndarray,
+        variant: np.ndarray,
+        fit: np.ndarray,
+        effect: np.ndarray,
+        other: np.ndarray,
+    ) -> np.ndarray:
+        """Of these pairs, the ones whose row has a better. The alleles are by weight row."""
+        # Of two reference calls, the one as long as the row's alleles comes first.
+        length = self.alleles.length
+        span = np.maximum(length[effect[row]], length[other[row]])
+        loose = (fit == HALF_KNOWN) & (length[self.alleles.ref[variant]] != span) & self._knows_ref
+        rsid = self._rsid.array.take(row)
+        rank = (
+            4 * fit + np.int8(2) * loose + ((rsid == "") | (rsid != self._id.array.take(variant)))
+        )
+        best = np.full(len(effect), 4 * NO_FIT, rank.dtype)
+        np.minimum.at(best, row, rank)
+        return rank > best[row]
+
     def _fit(
-        self, row: np.ndarray, variant: np.ndarray, effect: np.ndarray, other: np.ndarray
+        self,
+        row: np.ndarray,
+        variant: np.ndarray,
+        effect: np.ndarray,
+        other: np.ndarray,
+        ref: np.ndarray,
+        alt: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, how well the alleles fit and whether the effect allele is `alt`."""
         alleles = self.alleles
-        ref, alt = alleles.ref[variant], alleles.alt[variant]
         fit = np.full(len(row), NO_FIT, np.int8)
         counts_alt = effect == alt
         holds = (counts_alt | (effect == ref)) & (effect != BLANK)
@@ -140,7 +170,7 @@ class Candidates:
             fit[at], counts_alt[at] = HALF_KNOWN, effect[at] != carried
 
         # Both alleles are ALTs of one site.
-        at = np.flatnonzero(whole & (np.bincount(row)[row] > 1) & (other != BLANK))
+        at = np.flatnonzero(whole & _shares_row(row) & (other != BLANK))
         holds_other = (other[at] == alt[at]) | (other[at] == ref[at])
         to_other, to_effect = at[holds_other], at[holds[at]]
         other_is_alt = other[to_other] == alt[to_other]
@@ -153,9 +183,10 @@ class Candidates:
         fit[to_effect[same_site]] = TWO_ALTS
 
         exact = whole & holds & ((partner == other) | (other == BLANK))
-        fit[exact] = EXACT
+        np.copyto(fit, EXACT, where=exact)
 
-        at = np.flatnonzero(whole & ~exact & (other != BLANK))
+        may_be_padded = (effect >= AFTER_BASES) | (ref >= AFTER_BASES)
+        at = np.flatnonzero(whole & ~exact & (other != BLANK) & may_be_padded)
         (e, o), (r, a) = alleles.trimmed(effect[at], other[at]), alleles.trimmed(ref[at], alt[at])
         same = ((e == a) & (o == r)) | ((e == r) & (o == a))
         fit[at[same]] = TRIMMED
