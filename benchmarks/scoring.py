@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 import pgsgate
+from benchmarks import scoring_floor
 from benchmarks.dosage_data import make_bgen, make_vcf
 from benchmarks.scoring_data import (
     FOLDER,
@@ -28,7 +29,6 @@ from benchmarks.scoring_data import (
     make_weights,
     sites,
 )
-from benchmarks.scoring_floor import evict, floor_seconds
 from benchmarks.scoring_genome import make_genome_bed, make_models, make_person
 from benchmarks.timing import PGSGATE, Timing, peer_environment, print_table, timed
 
@@ -180,7 +180,7 @@ def measure(workload: Workload, scale: float, quick: bool) -> list[object]:
 
     def prepared(run: Callable, *args: object, **options: object):
         if workload.cold:
-            evict(path)
+            scoring_floor.evict(path)
         else:
             with path.open("rb") as file:
                 while file.read(1 << 24):
@@ -189,9 +189,6 @@ def measure(workload: Workload, scale: float, quick: bool) -> list[object]:
 
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         work = Path(folder)
-        floor = (
-            None if workload.weighted and workload.people > 1 else prepared(floor_seconds, THREADS)
-        )
         # The best of several, so that compiling the kernels on first use is not counted.
         tries = 3 if not quick else 2 if len(weights) < 1000 else 1
         ours = min((prepared(run_ours, weights, work) for _ in range(tries)), key=_seconds)
@@ -205,6 +202,16 @@ def measure(workload: Workload, scale: float, quick: bool) -> list[object]:
             runs = [prepared(run_gnomon, for_gnomon, work) for _ in range(1 if quick else 2)]
             gnomon, averages = min(runs, key=lambda run: run[0].seconds)
         check_agreement(work, averages, workload.follows)
+        floor = []
+        if not workload.weighted or workload.people == 1:
+            size = workload.people, round(workload.variants * scale), workload.scores
+            floor = [
+                scoring_floor.import_seconds(),
+                scoring_floor.text_seconds(weights, work / "variants.tsv.gz", THREADS),
+                prepared(scoring_floor.reading_seconds, THREADS),
+            ]
+            if path.suffix == ".bed":
+                floor.append(scoring_floor.summing_seconds(path, *size, THREADS))
 
     def cell(timing: Timing | None) -> str:
         return f"{timing.seconds:.2f} s, {timing.peak_mib:,.0f} MiB" if timing else ""
@@ -213,7 +220,7 @@ def measure(workload: Workload, scale: float, quick: bool) -> list[object]:
         f"{workload.label}, {workload.people:,} × {max(round(workload.variants * scale), 1):,}",
         *map(cell, (ours, again, plink2, gnomon)),
         *(f"{peer.seconds / ours.seconds:.1f}x" if peer else "" for peer in (plink2, gnomon)),
-        f"{floor:.2f} s" if floor else "",
+        f"{sum(floor):.2f} s = {' + '.join(f'{part:.2f}' for part in floor)}" if floor else "",
     ]
 
 
@@ -241,7 +248,7 @@ def main() -> None:
             inputs(workloads[name], options.scale)
         return
     headings = ["Workload (people × variants)", "pgsgate", "Repeated", "plink2", "gnomon"]
-    print_table([*headings, "v. plink2", "v. gnomon", "Reading or inflating alone"], [])
+    print_table([*headings, "v. plink2", "v. gnomon", "Floor"], [])
     for name in names:
         cells = measure(workloads[name], options.scale, options.quick)
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -12,7 +12,7 @@ from pgsgate.core.genome import chromosome_number
 from pgsgate.genotypes.errors import bomb, damaged
 from pgsgate.genotypes.quality_kernels import PADDING, read_infos
 from pgsgate.genotypes.reader import STRAY, VARIANT_COLUMNS, Wanted, site_keys
-from pgsgate.genotypes.sieve_kernels import mark_ids, sift_ids
+from pgsgate.genotypes.sieve_kernels import mark_ids, mark_positions, sift_ids
 
 MAX_ALLELES = np.iinfo(np.int16).max
 BATCH_RECORDS, _BATCH_TEXT = 1 << 17, 1 << 22
@@ -30,13 +30,12 @@ class Sieve:
         if wanted is None:
             return
         self.room = (1 << 25) + 512 * (len(wanted.sites) + len(wanted.ids))
-        passes = _table(len(wanted.sites))
-        passes[wanted.sites & (len(passes) - 1)] = True
-        self.positions = np.packbits(passes, bitorder="little")  # so that it fits the cache
+        self.positions = np.zeros(_table_size(len(wanted.sites)) // 8, np.uint8)
+        mark_positions(np.array(wanted.sites, np.int64), self.positions)
         if len(wanted.ids):
             self._ids = wanted.ids.astype(object).unique()
             self._ids.get_indexer(self._ids[:1])  # builds its hash table before threads share it
-            self.ids = _table(len(self._ids))
+            self.ids = np.zeros(_table_size(len(self._ids)), bool)
             mark_ids(*_text_and_offsets(pa.array(self._ids.to_numpy())), self.ids)
 
     def choose(
@@ -216,8 +215,8 @@ def _named(alleles: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(alleles, pa.array([".", "0"])), "", alleles)
 
 
-def _table(entries: int) -> np.ndarray:
-    return np.zeros(1 << int(np.clip(entries.bit_length() + 4, 18, 26)), bool)
+def _table_size(entries: int) -> int:
+    return 1 << int(np.clip(entries.bit_length() + 4, 18, 26))
 
 
 def _among(keys: np.ndarray, sites: np.ndarray) -> np.ndarray:

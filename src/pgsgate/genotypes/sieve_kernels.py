@@ -13,6 +13,12 @@ def passes_position(position: int, positions: np.ndarray) -> bool:
     return positions[np.uintp(position >> 3 & len(positions) - 1)] >> (position & 7) & 1 != 0
 
 
+@kernel
+def mark_positions(wanted: np.ndarray, positions: np.ndarray) -> None:
+    for position in wanted:
+        positions[np.uintp(position >> 3 & len(positions) - 1)] |= 1 << (position & 7)
+
+
 @leaf
 def _hash(text: np.ndarray, start: int, stop: int) -> int:
     value = 0

@@ -1,11 +1,6 @@
-"""Rows of tab-separated text, byte for byte as Arrow writes them, several times as fast.
-
-Each row has room for its widest cells. They are added a column at a time, each with a tab after
-it, and the rows are then closed up.
-"""
+"""Rows of tab-separated text, byte for byte as Arrow writes them, several times as fast."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +14,7 @@ _STEP = 32  # bytes that are copied at once, and so may be written past a cell's
 _POWERS = np.array([float(10**n) for n in range(23)])  # those that a float holds exactly
 _WHOLE_POWERS = 10 ** np.arange(19)
 _EMPTY = -1  # in place of a number's decimal places
+_STAGGER = 8  # so that the columns' cells do not all fall in one set of the cache
 _EIGHT_ZEROS = 0x3030303030303030
 _PADDING = np.zeros(_STEP, np.uint8)  # so that a whole step can be read from any cell
 _TRUTHS = pa.array(["false", "true"])
@@ -26,35 +22,43 @@ _TRUTHS = pa.array(["false", "true"])
 
 def joined_rows(columns: list[pa.Array]) -> np.ndarray:
     """No cell may need quotes."""
-    cells = [_prepared(column) for column in columns]
-    room = np.full(len(columns[0]), _STEP + _NUMBER * sum(c[0] is _add_numbers for c in cells))
-    for add, *_, sizes in cells:
-        if add is _add_text:
-            room += sizes + 1
-    starts = room.cumsum() - room
-    text, fill = np.empty(room.sum(), np.uint8), starts.copy()
-    for add, *arrays in cells:
-        add(*arrays, text, fill)
-    return text[: _close_up(text, starts, fill)]
+    # A cell is two numbers: a decimal's digits and places, or a text's start and size.
+    cells = np.empty((len(columns), 2, len(columns[0]) + _STAGGER), np.int64)
+    is_text, texts, room = np.zeros(len(columns), bool), [], _STEP
+    for place, column in enumerate(columns):
+        first, second = cells[place, :, : len(column)]
+        if _fill_decimals(column, first, second):
+            room += _NUMBER * len(column)
+            continue
+        text, starts, second[:] = _located_text(column)
+        first[:], is_text[place] = starts, True
+        first += sum(map(len, texts))
+        texts.append(text)
+        room += int(second.sum()) + len(column)
+    rows = np.empty(room, np.uint8)
+    return rows[: _join(cells, len(columns[0]), is_text, np.concatenate([*texts, _PADDING]), rows)]
 
 
-def _prepared(column: pa.Array) -> tuple[Any, ...]:
-    """The kernel for a column, and its arguments. Arrow spells a number of over 15 digits."""
-    if column.type in (pa.float64(), pa.int64()):
-        values = np.array(column.to_numpy(zero_copy_only=False), np.float64)
-        digits, places = np.empty((2, len(values)), np.int64)
-        if _as_decimals(values, digits, places) == column.null_count:
-            return _add_numbers, digits, places
+def _fill_decimals(column: pa.Array, digits: np.ndarray, places: np.ndarray) -> bool:
+    """False unless the column holds numbers, all of 15 digits at most. Arrow spells the rest."""
+    if column.type not in (pa.float64(), pa.int64()):
+        return False
+    values = np.array(column.to_numpy(zero_copy_only=False), np.float64)
+    return bool(_as_decimals(values, digits, places) == column.null_count)
+
+
+def _located_text(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `_spelled`, with each of a column's labels spelled once."""
     if column.type == pa.bool_():
         column = pa.DictionaryArray.from_arrays(column.cast(pa.int8()), _TRUTHS, safe=False)
     if not pa.types.is_dictionary(column.type):
-        return _add_text, *_spelled(column)
+        return _spelled(column)
     text, starts, sizes = _spelled(column.dictionary)
     label = column.indices
     if label.null_count:
         label = label.cast(pa.int32()).fill_null(len(sizes))
     at = label.to_numpy().astype(np.intp)
-    return _add_text, text, np.append(starts, np.int32(0))[at], np.append(sizes, np.int32(0))[at]
+    return text, np.append(starts, 0)[at], np.append(sizes, 0)[at]
 
 
 def _spelled(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -64,7 +68,7 @@ def _spelled(column: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     _, offsets, data = text.buffers()
     ends = np.frombuffer(offsets, np.int32)[text.offset :][: len(text) + 1]
     own = np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
-    return np.append(own, _PADDING), ends[:-1] - ends[0], ends[1:] - ends[:-1]
+    return own, ends[:-1] - ends[0], ends[1:] - ends[:-1]
 
 
 @kernel
@@ -142,46 +146,36 @@ def _write_decimal(number: int, count: int, places: int, text: np.ndarray, at: i
     return _write_digits(number - whole * _WHOLE_POWERS[min(places, 18)], places, text, at + 1)
 
 
-@kernel
-def _add_numbers(
-    digits: np.ndarray, places: np.ndarray, text: np.ndarray, fill: np.ndarray
-) -> None:
-    for row in range(len(fill)):
-        at, after = fill[row], places[row]
-        if after != _EMPTY:
-            text[np.uintp(at)] = _MINUS
-            at, number = at + (digits[row] < 0), abs(digits[row])
-            count = (64 - leading_zeros(number | 1)) * 1233 >> 12  # 1233 / 4096 is log10(2)
-            count += (number | 1) >= _WHOLE_POWERS[np.uintp(count)]
-            exponent = after + 1 - count
-            if exponent <= 6:
-                at = _write_decimal(number, count, after, text, at)
-            else:
-                at = _write_decimal(number, count, count - 1, text, at)
-                text[at], text[at + 1] = _E, _MINUS
-                at = _write_digits(exponent, 1 + (exponent > 9), text, at + 2)
-        text[np.uintp(at)], fill[row] = _TAB, at + 1
+@leaf
+def _write_number(digits: int, places: int, text: np.ndarray, at: int) -> int:
+    text[np.uintp(at)] = _MINUS
+    at, number = at + (digits < 0), abs(digits)
+    count = (64 - leading_zeros(number | 1)) * 1233 >> 12  # 1233 / 4096 is log10(2)
+    count += (number | 1) >= _WHOLE_POWERS[np.uintp(count)]
+    exponent = places + 1 - count
+    at = _write_decimal(number, count, places if exponent <= 6 else count - 1, text, at)
+    if exponent <= 6:
+        return at
+    text[at], text[at + 1] = _E, _MINUS
+    return _write_digits(exponent, 1 + (exponent > 9), text, at + 2)
 
 
 @kernel
-def _add_text(
-    cells: np.ndarray, starts: np.ndarray, sizes: np.ndarray, text: np.ndarray, fill: np.ndarray
-) -> None:
-    for row in range(len(fill)):
-        at, size = fill[row], sizes[row]
-        for done in range(0, size, _STEP):
-            store(text, at + done, load(cells, starts[row] + done, 32))
-        text[np.uintp(at + size)], fill[row] = _TAB, at + size + 1
-
-
-@kernel
-def _close_up(text: np.ndarray, starts: np.ndarray, fill: np.ndarray) -> int:
-    """Each row moves down by at least a step, so that no step overwrites what is still to move."""
+def _join(
+    cells: np.ndarray, rows: int, is_text: np.ndarray, texts: np.ndarray, joined: np.ndarray
+) -> int:
     at = 0
-    for row in range(len(fill)):
-        size = fill[row] - starts[row]
-        for done in range(0, size, _STEP):
-            store(text, at + done, load(text, starts[row] + done, 32))
-        at += size
-        text[np.uintp(at - 1)] = _NEWLINE
+    for row in range(np.uintp(rows)):
+        for column in range(np.uintp(len(cells))):
+            first, second = cells[column, 0, row], cells[column, 1, row]
+            if is_text[column]:
+                store(joined, at, load(texts, first, 32))
+                for done in range(_STEP, second, _STEP):
+                    store(joined, at + done, load(texts, first + done, 32))
+                at += second
+            elif second != _EMPTY:
+                at = _write_number(first, second, joined, at)
+            joined[np.uintp(at)] = _TAB
+            at += 1
+        joined[np.uintp(at - 1)] = _NEWLINE
     return at

@@ -59,6 +59,12 @@ def read_list(
             if entry == last:
                 break
             before, shift, part = sample, 0, 128
+            if at + 1 < size:
+                # Gaps of one byte and of two are about as common, so no branch chooses.
+                low, high = wide(record[u(at)]), wide(record[u(at + 1)])
+                has_two = low >> 7
+                part, shift, at = high * has_two, 14, at + 1 + has_two
+                sample += low & 127 | (part & 127) << 7
             while part >= 128:
                 if at == size or shift > 28:
                     return 0, -1
