@@ -27,6 +27,9 @@ from tests.support import program, require
 os.environ |= SETTINGS | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2"}
 import mlflow
 
+# Before each request, MLflow's client would search the whole path for these, several times.
+sys.modules |= dict.fromkeys(["dbruntime.databricks_repl_context", "pyspark", "pyspark.sql"])
+
 PASSWORD = "pg-pa55word"
 # Parents before children.
 TABLES = (

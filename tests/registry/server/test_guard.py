@@ -15,6 +15,7 @@ from pgsgate.registry.trust import signing
 from pgsgate.registry.versions import about
 from tests.registry.acts import (
     POSTGRES,
+    SQLITE,
     Child,
     add_evidence,
     file_of,
@@ -24,6 +25,9 @@ from tests.registry.acts import (
 )
 from tests.registry.places import free_port, mlflow, running, self_signed_certificate
 from tests.registry.server.conftest import TOKEN
+
+# For what is decided before a request reaches either database.
+before_the_database = pytest.mark.parametrize("server", [SQLITE], indirect=True)
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -147,6 +151,7 @@ def test_a_signed_rollback_and_a_lifted_rejection_pass_the_guard(guarded, server
         policy.unlink()
 
 
+@before_the_database
 def test_mlflows_assistant_is_closed(guarded):
     address = f"{guarded.url}/ajax-api/3.0/mlflow/assistant/config"
     request = urllib.request.Request(address, headers={"Authorization": f"Bearer {TOKEN}"})
@@ -197,6 +202,7 @@ def test_racing_clients_get_through_the_guard(guarded):
     assert pgsgate.verify().production == {"m": 2}
 
 
+@before_the_database
 def test_the_token_is_needed_and_never_shown(guarded, run, monkeypatch):
     for wrong in ("wrong-secret", "two\nlines-secret"):
         monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", wrong)
@@ -270,6 +276,7 @@ def test_a_login_in_the_address_serves_a_write_and_is_never_shown(guarded, monke
     assert TOKEN not in str(refused.value)
 
 
+@before_the_database
 def test_a_stray_character_in_the_token_and_a_wrong_scheme_are_named(guarded, run, monkeypatch):
     https = guarded.url.replace("http", "https")
     assert "does not speak https" in run("list", "--registry", https).stderr

@@ -15,13 +15,13 @@ from typing import Any
 
 from pgsgate.core.errors import InputError, PgsgateError, Refused
 from pgsgate.registry.mlflow import internals
-from pgsgate.registry.mlflow.embedded import DatabaseStore
 from pgsgate.registry.mlflow.environment import SETTINGS
 from pgsgate.registry.server.admission import TOKEN_VARIABLE, admitting
 from pgsgate.registry.server.display import showing_standings
 from pgsgate.registry.server.ownership import Ownership
 from pgsgate.registry.server.pages import add_pages
 from pgsgate.registry.server.rules import FileRules, ModelRules, Rule, RunRules
+from pgsgate.registry.server.store import ServerStore
 from pgsgate.registry.trust.project import Project
 from pgsgate.registry.versions import Registry
 
@@ -41,7 +41,7 @@ def guarded_app(project: Project, undo: ExitStack) -> Any:
             remedy="Use `pgsgate serve`.",
         )
     database, artifacts = os.environ[internals.DATABASE_VARIABLE], Path(folder.artifact_dir)
-    registry = Registry(DatabaseStore("this server", database, artifacts), project)
+    registry = Registry(ServerStore(database, artifacts, runs), project)
     if not registry.store.read_log():
         registry.start()
     # On the classes, as some of MLflow's routes open a store of their own.
