@@ -1,12 +1,15 @@
 """Move arrays to a temporary file, so that memory need not grow with the number of models."""
 
+import io
 import mmap
 import pickle
 import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
+
+import numpy as np
 
 from pgsgate.core.errors import InputError
 
@@ -15,6 +18,21 @@ T = TypeVar("T")
 IN_MEMORY = 256 << 20  # bytes that are held before any are moved
 _SEGMENT = 1 << 30  # bytes mapped at once, since each map holds a file descriptor
 _ALIGNMENT = 64
+
+
+class _Pickler(pickle.Pickler):
+    """Four of a weight table's columns are mostly blank, and would be half of its bytes."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray) and is_blank(value):
+            return np.broadcast_to, (np.nan, value.shape)
+        return NotImplemented
+
+
+def is_blank(values: np.ndarray) -> bool:
+    if values.dtype != np.float64 or not values.size:
+        return False
+    return bool(np.isnan(values.flat[0]) and np.isnan(values).all())
 
 
 class Spill:
@@ -30,25 +48,29 @@ class Spill:
         self._filled = 0
 
     def put(self, value: T) -> T:
-        """`value`, or an equal one whose arrays are in the file, and cannot be written to."""
+        """A value equal to `value`, whose arrays may be in the file, and must not be written to."""
         if not self._needed:
             return value
         buffers: list[pickle.PickleBuffer] = []
-        shell = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        _Pickler(shell := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(value)
         arrays = [buffer.raw() for buffer in buffers]
         with self._lock:
             if (size := sum(array.nbytes for array in arrays)) <= self._room:
                 self._room -= size
-                return value
-            moved = [self._written(array) for array in arrays]
-        return pickle.loads(shell, buffers=moved)
+            else:
+                arrays = [self._written(array) for array in arrays]
+        return pickle.loads(shell.getvalue(), buffers=arrays)
 
     def each(self, values: Iterable[T]) -> Iterator[T]:
-        """After each of `values` is used, gives back the memory that reading the file took."""
+        """With a `release` after each of `values` is used."""
         for value in values:
             yield value
-            for mapped in self._maps:
-                mapped.madvise(mmap.MADV_DONTNEED)
+            self.release()
+
+    def release(self) -> None:
+        """Give back the memory that reading the file took."""
+        for mapped in self._maps:
+            mapped.madvise(mmap.MADV_DONTNEED)
 
     def _written(self, array: memoryview) -> memoryview:
         try:

@@ -26,6 +26,7 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.public import BACKGROUND
 from pgsgate.io.cache import cache_folder
 from pgsgate.io.files import file_digest
+from pgsgate.io.spill import is_blank
 
 T = TypeVar("T")
 Entry = tuple[Any, list[pd.DataFrame]]  # anything that JSON can hold, and tables
@@ -104,13 +105,22 @@ def _key(inputs: Sequence[object]) -> str:
 def _as_tables(plain: Any, frames: list[pd.DataFrame]) -> list[pa.Table]:
     tables = [pa.table({"json": [json.dumps(plain)]})]
     for frame in frames:
-        # NaN stays a number, so that a column is read back without being copied.
-        columns = {
-            name: pa.array(column.to_numpy() if column.dtype.kind == "f" else column)
-            for name, column in frame.items()
-        }
-        tables.append(pa.table(columns).combine_chunks())
+        tables.append(pa.table({name: _as_arrow(c) for name, c in frame.items()}).combine_chunks())
     return tables
+
+
+def _as_arrow(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+    """NaN stays a number, so that it is read back without a copy. A blank column takes no bytes."""
+    if column.dtype.kind != "f":
+        return pa.array(column)
+    return pa.nulls(len(column)) if is_blank(column.to_numpy()) else pa.array(column.to_numpy())
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    for place, column in enumerate(table.schema):
+        if column.type == pa.null():
+            table = table.set_column(place, column.name, pa.array(np.full(len(table), np.nan)))
+    return table.to_pandas(split_blocks=True, use_threads=False)
 
 
 class _Digested(io.RawIOBase):
@@ -148,8 +158,7 @@ def _read(path: Path) -> Entry | None:
     reader, tables = pa.BufferReader(content), []
     while reader.tell() < content.size:
         tables.append(pa.ipc.open_stream(reader).read_all())
-    frames = [table.to_pandas(split_blocks=True, use_threads=False) for table in tables[1:]]
-    return json.loads(tables[0]["json"][0].as_py()), frames
+    return json.loads(tables[0]["json"][0].as_py()), [*map(_as_frame, tables[1:])]
 
 
 def _write(path: Path, tables: list[pa.Table], limit: int) -> None:

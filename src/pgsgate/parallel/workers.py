@@ -2,14 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from pgsgate.core.errors import InputError
 from pgsgate.parallel.in_order import Run, in_order
+
+T = TypeVar("T")
 
 # A Dask scheduler's address, "local", or a cluster object, which brings its own certificates.
 Scheduler = Any
@@ -48,6 +50,15 @@ def start_workers(
     return on_cluster(shared, scheduler, thread_count(threads))
 
 
+@contextmanager
+def each_on_threads(
+    function: Callable[[Any], T], items: Iterable[Any], threads: int | None
+) -> Iterator[Iterator[T]]:
+    """For uneven work whose results take little memory, so that no thread waits for another."""
+    with _pool(thread_count(threads)) as pool:
+        yield pool.map(function, items)
+
+
 def checkpoint() -> None:
     """Called between the steps of a long chunk, so that Ctrl-C or an error need not wait for it."""
     stopping = getattr(_worker, "stopping", None)
@@ -57,14 +68,20 @@ def checkpoint() -> None:
 
 @contextmanager
 def _on_threads(shared: Any, threads: int) -> Iterator[Run]:
+    with _pool(threads) as pool:
+        yield lambda function, chunks: in_order(
+            (pool.submit(function, shared, chunk) for chunk in chunks), lambda: threads + 1
+        )
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     stopping = threading.Event()
     pool = ThreadPoolExecutor(
         threads, initializer=setattr, initargs=(_worker, "stopping", stopping)
     )
     try:
-        yield lambda function, chunks: in_order(
-            (pool.submit(function, shared, chunk) for chunk in chunks), lambda: threads + 1
-        )
+        yield pool
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)

@@ -18,7 +18,7 @@ from pgsgate.io.cache import cached_score
 from pgsgate.io.frames import Tabular
 from pgsgate.io.spill import Spill
 from pgsgate.parallel.progress import counted
-from pgsgate.parallel.workers import Progress, start_workers
+from pgsgate.parallel.workers import Progress, each_on_threads
 from pgsgate.registry.sources import LoadedScores, load_each, source_name
 from pgsgate.scoring.output import column_names
 from pgsgate.weights.columns import parse_columns
@@ -48,15 +48,19 @@ def load_all(
     """`options` are `load_each`'s. Raises the first error if no score is sound."""
     found: list[tuple[str, WeightTable | PgsgateError]] = []
     all_zero = []
-    with start_workers(options, threads=threads) as run:
-        for source, loaded in zip(
-            sources, counted(run(_loaded, sources), len(sources), progress), strict=True
-        ):
+
+    def set_aside(source: Tabular) -> LoadedScores | PgsgateError:
+        loaded = _loaded(options, source)
+        if isinstance(loaded, PgsgateError) or len(sources) == len(loaded.tables) == 1:
+            return loaded
+        return LoadedScores([*map(spill.put, loaded.tables)], loaded.refused)
+
+    with each_on_threads(set_aside, sources, threads) as each:
+        for source, loaded in zip(sources, counted(each, len(sources), progress), strict=True):
             if isinstance(loaded, PgsgateError):
                 found.append((source_name(source), loaded))
                 continue
-            is_alone = len(sources) == len(loaded.tables) == 1
-            found += [(t.name, t if is_alone else spill.put(t)) for t in loaded.tables]
+            found += [(table.name, table) for table in loaded.tables]
             for name, refusal in loaded.refused:
                 if refusal.code == ZERO_WEIGHTS and loaded.tables:
                     all_zero.append(name)

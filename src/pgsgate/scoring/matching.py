@@ -10,7 +10,7 @@ from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.io import work_cache
 from pgsgate.io.spill import Spill
 from pgsgate.parallel.progress import counted
-from pgsgate.parallel.workers import Progress, start_workers
+from pgsgate.parallel.workers import Progress, each_on_threads
 from pgsgate.validators.harmonization.harmonize import CohortFrequency, find_variants, harmonize
 from pgsgate.validators.harmonization.result import Harmonization, Rivals
 from pgsgate.validators.harmonization.variant_index import VariantIndex
@@ -37,16 +37,18 @@ def match_each(
             for n, table in tables.items()
         }
 
-    def match(index: VariantIndex, table: WeightTable) -> Harmonization:
+    index = VariantIndex(variants)
+
+    def match(table: WeightTable) -> Harmonization:
         own = find_variants([table], index.find)
         place = np.append(own.index, -1)  # which is where a row that is not scored points
         own = own.reset_index(drop=True)
         found = _matched(table, own, genotypes, palindromic, lambda at: alt_frequencies(place[at]))
         rivals = replace(found.rivals, variant=place[found.rivals.variant])
-        return replace(found, variant=place[found.variant], rivals=rivals)
+        spill.release()
+        return spill.put(replace(found, variant=place[found.variant], rivals=rivals))
 
-    with start_workers(VariantIndex(variants), threads=threads) as run:
-        matches = map(spill.put, spill.each(run(match, tables.values())))
+    with each_on_threads(match, tables.values(), threads) as matches:
         return dict(zip(tables, counted(matches, len(tables), progress), strict=True))
 
 
