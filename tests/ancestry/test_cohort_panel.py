@@ -221,6 +221,27 @@ def test_each_command_places_people_once(released, simulated, customers, frame, 
     assert_frame_equal(of_frame, of_file, rtol=1e-6)
 
 
+def test_without_a_panel_the_pcs_snps_show_whom_a_small_score_cannot(
+    released, simulated, customers
+):
+    pgsgate.init()
+    largest = np.argsort(np.abs(simulated.world.effects))[-40:]
+    effects = np.where(np.isin(np.arange(3000), largest), simulated.world.effects, 0)
+    write_catalog(simulated.world.weights(effects=effects), "weights.txt")
+    pgsgate.register("weights.txt", name="m")
+    people, kind = released.people, customers.people["kind"]
+    covered = people[people["ancestry"].isin(["EUR", "AFR"])]
+    pgsgate.calibrate("m/1", cohort_of(released.bed, covered, outcome="outcome"))
+    found = pgsgate.predict(
+        "m/2", cohort=cohort_of(customers.bed, customers.people), unreleased=True
+    )
+    given = found.results["no_result_reason"].isna().groupby(kind).mean()
+    assert (given[["EUR", "AFR", "EUR+AFR"]] >= 0.97).all() and (
+        given[["EAS", "SAS"]] <= 0.01
+    ).all()
+    assert [c.status for c in found.batch.checks if c.check == "ancestry"] == ["pass"]
+
+
 def test_train_takes_the_panels_pcs(released, simulated, placings):
     pgsgate.init()
     cohort = cohort_of(released.bed, released.people, simulated.panel, outcome="outcome")

@@ -172,7 +172,7 @@ def test_pcs_match_an_svd_and_place_new_people_even_with_calls_missing(tmp_path)
     counts, people = mean_filled(cohort.counts()), source.genotypes.ids
     variants["frequency"] = counts.mean(axis=1) / 2
     loadings = compute_loadings(source, variants, people, "GRCh37", 4, seed=0)
-    ours = project(loadings, 3, everyone_in(source.genotypes))
+    ours = project(loadings, 3, everyone_in(source.genotypes)).pcs
     used, p = counts[variants["id"].isin(loadings["rsid"])].T, loadings["frequency"].to_numpy()
     kept = np.unique(resampled_rows(people, np.zeros(1500)))
     used = used[kept]
@@ -183,7 +183,7 @@ def test_pcs_match_an_svd_and_place_new_people_even_with_calls_missing(tmp_path)
     sparse[np.random.default_rng(0).random(sparse.shape) < 0.35] = np.nan
     sparse[:500, 0] = np.nan
     genotypes = source_of(write_bed(tmp_path / "later", sparse, world.variants))[0].genotypes
-    placed = project(loadings, 3, everyone_in(genotypes))
+    placed = project(loadings, 3, everyone_in(genotypes)).pcs
     assert np.isnan(placed[0]).all()
     centres = [
         pd.DataFrame(pcs).groupby(drawn.people["ancestry"]).mean()

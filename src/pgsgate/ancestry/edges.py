@@ -24,7 +24,8 @@ class Edge(Record):
 
     def is_passed_by(self, position: np.ndarray) -> np.ndarray:
         """By person. Not a matrix product, whose last digit depends on the batch."""
-        return sum(w * pc for w, pc in zip(self.direction, position.T, strict=False)) > self.limit
+        along = sum(w * pc for w, pc in zip(self.direction, position.T, strict=False))
+        return np.greater(along, self.limit)
 
 
 def is_admixed(members: np.ndarray, chance_sd: np.ndarray, variants: int) -> bool:

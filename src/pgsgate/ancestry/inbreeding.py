@@ -22,8 +22,11 @@ def least_inbreeding(estimate: np.ndarray, calls: np.ndarray | int) -> np.ndarra
     return estimate - 2 / np.sqrt(np.maximum(calls, 1))
 
 
-def inbreeding_limit(least: np.ndarray, variants: int) -> float:
-    """For people like those whose `least_inbreeding` is given. About 1 in 250 are over it."""
-    # The top hundredth's mean, as a quantile would be one or two people's own value.
-    top = np.sort(least)[-max(len(least) // 100, SMALLEST) :].mean()
-    return float(max(top, _SECOND_COUSINS + variants**-0.5))
+def top_inbreeding(least: np.ndarray) -> float:
+    """The mean of a group's top hundredth, as a quantile would be one or two people's own value."""
+    return float(np.sort(least)[-max(len(least) // 100, SMALLEST) :].mean())
+
+
+def inbreeding_limit(top: float, variants: int) -> float:
+    """About 1 in 250 of a group are over its `top`, and fewer over this."""
+    return max(top, _SECOND_COUSINS + variants**-0.5)

@@ -1,14 +1,16 @@
 """A person's place on a model's own PC axes, from its stored loadings."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pgsgate.ancestry.inbreeding import allele_products, least_inbreeding
 from pgsgate.core.record import digest_of
 from pgsgate.model.spec import PgsModel
 from pgsgate.weights import moments
-from pgsgate.weights.table import WeightTable
+from pgsgate.weights.table import GENOTYPE_WEIGHTS, WeightTable
 
 # The table has these columns, `build`, and pc1, pc2...: PC = Σ loading × (copies − 2 × frequency).
 LOADINGS = "pc_loadings"
@@ -19,6 +21,20 @@ PANEL_LOADINGS, PANEL_GROUPS = "panel_loadings", "panel_groups"
 
 # The share of an axis that a person's calls must cover for them to be placed on it.
 MIN_CALLED = 0.5
+
+OFF_AXES = "distance off the PCs"  # a column of a cohort's people: see `Projected.off_axes`
+
+
+class Projected(NamedTuple):
+    """By person, with NaN for someone who has too few calls."""
+
+    pcs: np.ndarray
+    inbreeding: np.ndarray  # against the loadings' own frequencies; see `least_inbreeding`
+    explained: np.ndarray  # by PC too: how much of that is due to their place on it
+
+    def off_axes(self, count: int) -> np.ndarray:
+        """The inbreeding that the first `count` PCs do not explain."""
+        return self.inbreeding - sum(self.explained.T[:count])
 
 
 def pc_count(model: PgsModel) -> int:
@@ -51,20 +67,31 @@ def loading_tables(loadings: pd.DataFrame, count: int) -> list[WeightTable]:
     ]
 
 
+def inbreeding_table(loadings: pd.DataFrame) -> WeightTable:
+    """Weights by genotype. Each row has a variance of 1, so the missing variance counts calls."""
+    products = allele_products(np.arange(3), loadings["frequency"].to_numpy())
+    columns = {name: loadings[name] for name in VARIANT_COLUMNS}
+    columns |= dict(zip(GENOTYPE_WEIGHTS, products.T, strict=True))
+    return WeightTable.from_columns("the PCs", loadings["build"].iloc[0], **columns)
+
+
 def project(
     axes: Sequence[WeightTable],
     scores: Sequence[np.ndarray],
     missing_variances: Sequence[np.ndarray],
-) -> np.ndarray:
-    """Shape (people, axes), from each axis's score; NaN for someone with too few calls.
+) -> Projected:
+    """From each axis's score, and last of all that of the `inbreeding_table`.
 
     A missing call gets the mean, which would pull everyone with a sparse file to the origin and so
     give them another ancestry's risk. Dividing by the share of the axis that was called undoes it.
     """
-    columns = []
-    for axis, score, missing in zip(axes, scores, missing_variances, strict=True):
+    columns, explained, variants = [], [], len(axes[0])
+    for axis, score, missing in zip(axes, scores[:-1], missing_variances[:-1], strict=True):
         weights, frequency = axis.genotype_weights(), axis.rows["frequency"].to_numpy()
-        called = 1 - missing / moments.variance(weights, frequency).sum()
-        centred = score - moments.mean(weights, frequency).sum()
+        variance = moments.variance(weights, frequency).sum()
+        called, centred = 1 - missing / variance, score - moments.mean(weights, frequency).sum()
         columns.append(centred / np.where(called >= MIN_CALLED, called, np.nan))
-    return np.column_stack(columns)
+        explained.append(columns[-1] ** 2 / (2 * variants * variance))
+    calls = np.maximum(variants - missing_variances[-1], 1)
+    inbreeding = least_inbreeding(scores[-1] / calls, calls)
+    return Projected(np.column_stack(columns), inbreeding, np.column_stack(explained))

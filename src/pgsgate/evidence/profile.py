@@ -24,6 +24,8 @@ class Subgroup(Record):
     homozygosity: float = 0.0
     dosage_loss: float = 0.0
     spread: float = Field(default=1.0, gt=0)  # how much more homozygosity varies than LD explains
+    # How far off the model's own PCs the group's outermost people lie. See `ancestry.inbreeding`.
+    off_axes: float | None = None
 
 
 class Profile(Record):

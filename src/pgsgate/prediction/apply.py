@@ -112,8 +112,9 @@ def _scored(
     scores = (by_person(used, [np.nan if v is None else v for v in c]) for c in columns)
     names = dict.fromkeys(name for found in own.values() for name in found.parts)
     parts = {n: by_person(used, [found.parts.get(n, 0.0) for found in own.values()]) for n in names}
+    pcs, off_axes = _place(model, cohort)
     return ScoredCohort(
-        model, cohort, used, own, PersonScores(*scores), parts, _pcs(model, cohort), markers=markers
+        model, cohort, used, own, PersonScores(*scores), parts, pcs, None, markers, off_axes
     )
 
 
@@ -133,14 +134,25 @@ def score_weights(tables: Sequence[WeightTable], cohort: Cohort, **options: Any)
     )
 
 
-def project(loadings: pd.DataFrame, count: int, cohort: Cohort) -> np.ndarray:
-    """Shape (people, count), with NaN for someone who has too few calls."""
+def project(loadings: pd.DataFrame, count: int, cohort: Cohort) -> projection.Projected:
+    """On the first `count` axes."""
     axes = projection.loading_tables(loadings, count)
+    tables = [*axes, projection.inbreeding_table(loadings)]
     # Each person is judged by their own calls, so there is no least coverage.
     as_fitted = replace(cohort, palindromic="resolve")
-    found = score_weights(axes, as_fitted, variance=True, min_coverage=0, progress=None).models
+    found = score_weights(tables, as_fitted, variance=True, min_coverage=0, progress=None).models
     missing = [np.asarray(axis.missing_variance) for axis in found]
     return projection.project(axes, [axis.score for axis in found], missing)
+
+
+def _place(model: PgsModel, cohort: Cohort) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """People's PCs, and where the model has loadings, their distance off its axes."""
+    count = projection.pc_count(model)
+    if not count or projection.LOADINGS not in model.tables:
+        return _pcs(model, cohort), None
+    found = project(model.tables[projection.LOADINGS], count, cohort)
+    nobody = np.isnan(found.pcs).any(axis=1).all()
+    return (None, None) if nobody else (found.pcs, found.off_axes(count))
 
 
 def _pcs(model: PgsModel, cohort: Cohort) -> np.ndarray | None:
@@ -153,9 +165,6 @@ def _pcs(model: PgsModel, cohort: Cohort) -> np.ndarray | None:
 
         pcs = pcs_on_own_panel(model, cohort)
         return None if pcs is None else pcs[:, :count]
-    if projection.LOADINGS in model.tables:
-        pcs = project(model.tables[projection.LOADINGS], count, cohort)
-        return None if np.isnan(pcs).any(axis=1).all() else pcs
     if not projection.has_model_pcs(model, cohort.pc_axes, len(cohort.pcs)):
         return None
     return cohort.people[list(cohort.pcs[:count])].to_numpy(float)

@@ -11,6 +11,7 @@ from pgsgate.core.errors import Refused
 from pgsgate.core.populations import EVERYONE, UNLABELLED, named
 from pgsgate.evidence.batch import BatchCheck, BatchSummary
 from pgsgate.prediction.no_result import NoResult, too_sparse
+from pgsgate.prediction.off_axes import are_off_axes, off_axes_limit, with_the_pcs
 from pgsgate.prediction.profile.comparison import BatchComparison
 from pgsgate.prediction.profile.controls import check_controls, find_controls
 from pgsgate.prediction.profile.screening import CoveredPeople, Screening, fails, screen
@@ -86,12 +87,14 @@ def check_batch(
         found, covered = _screened(held_against, covered)
         screenings.append((who, found))
         part = {"component": component.name} if len(scored.model.weights) > 1 else {}
-        checks += [check.model_copy(update=part) for check in found.checks]
+        limit = off_axes_limit(scored, covered)
+        checks += [with_the_pcs(c, scored, limit).model_copy(update=part) for c in found.checks]
         cohorts += [profile.cohort for profile in covered.profiles]
         undescribed = _undescribed(standing, covered)
-        unlike[who] = found.unlike & ~_among(labels[who], undescribed)
+        strangers = found.unlike | are_off_axes(scored, limit)[who]
+        unlike[who] = strangers & ~_among(labels[who], undescribed)
         unjudged = tuple(label for label in _ADMIXED_LABELS if not named(label, covered.groups))
-        admixed[who] = found.admixed & ~found.unlike & _among(labels[who], unjudged)
+        admixed[who] = found.admixed & ~strangers & _among(labels[who], unjudged)
         if not covered.profiles:
             bare = markers.table.rows["frequency"].isna().all()
             fault = "even a strand fault" if bare else "a subtle fault"

@@ -64,6 +64,7 @@ class ScoredCohort:
     pcs: np.ndarray | None  # on the model's own axes; None if nobody can be placed on them
     cross_fitted: CrossFitted | None = None  # where the model was recalibrated in these people
     markers: dict[str, Markers] = field(default_factory=dict)  # by component, if calls were kept
+    off_axes: np.ndarray | None = None  # see `Projected`; None unless the model has loadings
 
     @property
     def people(self) -> pd.DataFrame:
@@ -105,6 +106,7 @@ class ScoredCohort:
             None if self.pcs is None else self.pcs[kept],
             self.cross_fitted and self.cross_fitted.take(kept),
             self.markers,
+            None if self.off_axes is None else self.off_axes[kept],
         )
 
     @property

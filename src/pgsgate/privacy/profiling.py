@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from pgsgate.ancestry.inbreeding import top_inbreeding
+from pgsgate.ancestry.projection import OFF_AXES
 from pgsgate.core.genome import X
 from pgsgate.core.populations import EVERYONE
 from pgsgate.evidence.profile import Profile, Subgroup
@@ -26,12 +28,15 @@ _LD_PEOPLE, _LD_MARKERS = 1000, 128  # on each side
 
 def profiles_of(scored: ScoredCohort, cohort: str) -> tuple[Profile, ...]:
     """One for each component that served enough people. They were scored with `calls`."""
+    people = scored.people.assign(score=scored.score)
+    if scored.off_axes is not None:
+        people[OFF_AXES] = scored.off_axes
     found = (
         make_profile(
             component.name,
             scored.markers[component.name],
             scored.by_component[component.name].calls,
-            scored.people[who].assign(score=scored.score[who]),
+            people[who],
             cohort,
         )
         for component, who in scored.served
@@ -75,6 +80,7 @@ def make_profile(
     members = [own[resampled_rows(people.index[own], score[own])] for own in members]
     independence = _independence(dosages[max(members, key=len)], kept.chrom[rows])
     names, independent = markers.names[rows], independence.sum()
+    off_axes = _off_axes(people, labels, np.concatenate(members))
     profile = Profile(
         component=component,
         cohort=cohort,
@@ -84,7 +90,8 @@ def make_profile(
         slopes=as_text(_slopes(dosages, score, members)),
         quality=_quality(calls, members),
         subgroups=tuple(
-            _subgroup(labels[own[0]], calls[:, own], score[own], independent) for own in members
+            _subgroup(label, calls[:, own], score[own], independent, off_axes.get(label))
+            for label, own in ((labels[own[0]], own) for own in members)
         ),
     )
     return _with_usual_departures(profile, names, calls, members)
@@ -118,7 +125,22 @@ def _independence(dosages: np.ndarray, chrom: np.ndarray) -> np.ndarray:
     return 2 ** -(np.round(2 * np.log2(linked.clip(1))) / 2)
 
 
-def _subgroup(label: str, calls: np.ndarray, score: np.ndarray, markers: float) -> Subgroup:
+def _off_axes(people: pd.DataFrame, labels: np.ndarray, counted: np.ndarray) -> dict[str, float]:
+    """By group, from the rows that are `counted`, and rounded to what one person seldom moves."""
+    if OFF_AXES not in people:
+        return {}
+    # These people may have shaped the frequencies and five PCs, and lie that much nearer to them.
+    distance = pd.Series(people[OFF_AXES].to_numpy()[counted] + 4 / len(people), labels[counted])
+    return {
+        str(label): round(200 * top_inbreeding(own.to_numpy())) / 200
+        for label, own in distance.dropna().groupby(level=0)
+        if len(own) >= FEWEST_PEOPLE / 2
+    }
+
+
+def _subgroup(
+    label: str, calls: np.ndarray, score: np.ndarray, markers: float, off_axes: float | None
+) -> Subgroup:
     p, people = _mean_copies(calls) / 2, len(score)
     noise, effective_size = membership_noise(p, people, markers)
     error = np.sqrt((p * (1 - p)).clip(5 / people) / 2)  # nor does a lone carrier show
@@ -129,6 +151,7 @@ def _subgroup(label: str, calls: np.ndarray, score: np.ndarray, markers: float) 
         effective_size=float(f"{effective_size:.2g}"),
         score_mean=float(f"{round(score.mean() / sd, 2) * sd if sd else score.mean():.6g}"),
         score_sd=sd,
+        off_axes=off_axes,
     )
 
 

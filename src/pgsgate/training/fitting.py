@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pgsgate.ancestry.projection import LOADINGS, axes_name
+from pgsgate.ancestry.projection import LOADINGS, OFF_AXES, axes_name
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.fingerprint import fingerprint, sketch
 from pgsgate.cohort.opening import read_cohort, with_panel
@@ -147,9 +147,10 @@ def choose_axes(
     if cohort.pcs and settings.source == "auto":
         note = "The cohort's PCs were not used, as no pc_axes names them: the model has its own."
         cohort = cohort.noting(note)
-    pcs = project(loadings, int(loadings.columns.str.fullmatch(r"pc\d+").sum()), cohort)
+    placed = project(loadings, int(loadings.columns.str.fullmatch(r"pc\d+").sum()), cohort)
+    pcs, off_axes = placed.pcs, {OFF_AXES: placed.off_axes(settings.in_recalibration)}
     columns = {f"projected PC{k}": values for k, values in enumerate(pcs.T, 1)}
-    cohort = replace(cohort, people=cohort.people.assign(**columns))
+    cohort = replace(cohort, people=cohort.people.assign(**columns, **off_axes))
     cohort = cohort.without(np.isnan(pcs).any(axis=1), "Too few calls to place on the PCs")
     name = axes_name("loadings", loadings)
     return cohort, Axes(tuple(columns), name, "loadings", {LOADINGS: loadings})

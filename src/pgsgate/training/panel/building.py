@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from pgsgate.ancestry.edges import find_edge, is_admixed
 from pgsgate.ancestry.groups import FEWEST_PEOPLE, PanelGroup, fit_group, mislabelled
-from pgsgate.ancestry.inbreeding import inbreeding_limit
+from pgsgate.ancestry.inbreeding import inbreeding_limit, top_inbreeding
 from pgsgate.ancestry.panel import Panel
 from pgsgate.ancestry.placement import AXES, PCS, allele_sd
 from pgsgate.core.errors import Refused
@@ -229,7 +229,7 @@ def _groups(
             # The panel's own people and their relatives lie further out, and belong too.
             reach = (own[members] - new[members]).mean(axis=0) / 3
             more = platform + np.outer(reach, reach)
-            most = inbreeding_limit(inbreeding[members[0].ravel()], variants)
+            most = inbreeding_limit(top_inbreeding(inbreeding[members[0].ravel()]), variants)
             groups.append(fit_group(name, new[members], chance[axes], more, max(most, allowed)))
         return tuple(groups)
 
