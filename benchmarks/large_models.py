@@ -1,9 +1,10 @@
 """`register`, `calibrate`, `validate` and `predict` with a genome-wide model, beside `score`.
 
-python -m benchmarks.large_models [--rows 7000000] [--people 1000]
+python -m benchmarks.large_models [--rows 7000000] [--people 1000] [--pca] [--others]
 
 The target is at most 1.5 times `score` on the same files, after the command's start-up, which is
-its time with 2,000 rows on 1,000 people. Each runs once, from an empty cache.
+its time with 2,000 rows on 1,000 people. Each runs once, from an empty cache. `--pca` adds a
+calibration that computes its own PCs, and `--others` the commands that read no genotypes.
 """
 
 import argparse
@@ -18,9 +19,20 @@ from benchmarks.validation import COHORT, prepare, time_command, write_cohort
 
 SMALL = 1000, 2000  # people and rows
 PREDICT = ("predict", "m/2", "--unreleased", "--overwrite", "-o", "results.tsv")
+PCA = "calibrate, with a PCA"
+OTHERS = (
+    "diff m/1 m/2",
+    "export m/2 -o e.txt",
+    "report m/1 -o r.html",
+    "show m/1",
+    "list",
+    "verify",
+)
 
 
-def measure(people: int, rows: int, one_person: bool) -> dict[int, dict[str, Timing]]:
+def measure(
+    people: int, rows: int, *, one_person: bool = False, pca: bool = False, others: bool = False
+) -> dict[int, dict[str, Timing]]:
     """By the number of people. One person gets a result from the model that the others fitted."""
     bed, weights = make_genome_bed(people, rows), make_models(rows, 1, rows) / "ours/S000.txt"
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
@@ -38,9 +50,13 @@ def measure(people: int, rows: int, one_person: bool) -> dict[int, dict[str, Tim
             "register": run("register", weights, "--name", "m", "--use", "ranking"),
             "validate": run("validate", "m/1", *COHORT),
             "calibrate": run("calibrate", "m/1", *COHORT),
-            "calibrate, with a PCA": run("calibrate", "m/1", "--cohort", "no-axes.toml"),
             "predict": run(*PREDICT, *COHORT),
         }
+        if pca:
+            found[PCA] = run("calibrate", "m/1", "--cohort", "no-axes.toml")
+        if others:
+            found["check"] = run("check", weights)
+            found |= {line.split()[0]: run(*line.split()) for line in OTHERS}
         if not one_person:
             return {people: found}
         own = make_genome_bed(1, rows)
@@ -56,23 +72,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_100_000)
     parser.add_argument("--people", type=int, nargs="+", default=[1000, 20_000])
+    parser.add_argument("--pca", action="store_true")
+    parser.add_argument("--others", action="store_true")
     given = parser.parse_args()
     prepare()
-    start_up, table = measure(*SMALL, one_person=False)[SMALL[0]], []
-    start_up["calibrate, with a PCA"] = start_up["calibrate"]
+    measure(*SMALL, pca=given.pca)  # compiles the kernels
+    start_up, table = measure(*SMALL)[SMALL[0]], []
+    start_up[PCA] = start_up["calibrate"]
+    del start_up["score"]
     for asked in given.people:
-        for people, found in measure(asked, given.rows, asked == given.people[0]).items():
+        first = asked == given.people[0]
+        more = {"one_person": first, "pca": given.pca, "others": given.others and first}
+        for people, found in measure(asked, given.rows, **more).items():
             for name, run in found.items():
-                ratio = (run.seconds - start_up[name].seconds) / found["score"].seconds
-                cells = (
-                    f"{run.seconds:.1f} s",
-                    f"{run.cpu_seconds:.1f} s",
-                    f"{run.peak_mib:,.0f} MiB",
-                )
-                after = [f"{start_up[name].seconds:.1f} s", f"{ratio:.2f}x"]
-                table.append(
-                    [name, f"{people:,}", *cells, *(["", ""] if name == "score" else after)]
-                )
+                times = f"{run.seconds:.1f} s", f"{run.cpu_seconds:.1f} s"
+                after = ["", ""]
+                if name in start_up:
+                    ratio = (run.seconds - start_up[name].seconds) / found["score"].seconds
+                    after = [f"{start_up[name].seconds:.1f} s", f"{ratio:.2f}x"]
+                table.append([name, f"{people:,}", *times, f"{run.peak_mib:,.0f} MiB", *after])
     headings = ["People", "Time", "CPU", "Peak memory", "Start-up", "The rest v. score"]
     print_table([f"{given.rows:,} rows", *headings], table)
 

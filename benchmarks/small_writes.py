@@ -2,7 +2,8 @@
 
 python -m benchmarks.small_writes [OTHER/bin/pgsgate]
 
-The floor is a program that only imports MLflow, with garbage collection off, and logs one tag.
+The floor is a program that only imports as little of MLflow as the commands do, with garbage
+collection off, and writes one tag.
 """
 
 import argparse
@@ -23,7 +24,10 @@ FLOOR = """
 import gc, os
 gc.disable()
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "PYDANTIC_DISABLE_PLUGINS": "__all__"}
-from mlflow import MlflowClient
+from pgsgate.registry.mlflow import internals
+internals.CLIENT_ONLY.set()
+internals.import_client(for_database=True)
+from mlflow.client import MlflowClient
 MlflowClient("sqlite:///.pgsgate/mlflow.db").set_experiment_tag("0", "a", "b")
 os._exit(0)
 """

@@ -138,11 +138,18 @@ def main() -> None:
             timings = work(Path(folder), variants)
         first, alone = next(iter(timings.items()))
         print_table(
-            [f"{people:,} people × {variants:,} variants", "Time", "Peak memory", f"v. {first}"],
+            [
+                f"{people:,} people × {variants:,} variants",
+                "Time",
+                "CPU",
+                "Peak memory",
+                f"v. {first}",
+            ],
             [
                 [
                     name,
                     f"{t.seconds:.2f} s",
+                    f"{t.cpu_seconds:.2f} s",
                     f"{t.peak_mib:,.0f} MiB",
                     f"{t.seconds / alone.seconds:.2f}x",
                 ]

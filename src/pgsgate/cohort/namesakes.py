@@ -36,7 +36,7 @@ def _families(genotypes: Genotypes) -> pd.Series:
     for file in genotypes.files:
         if file.samples.families is not None:
             families = pd.Series(pd.array(file.samples.families, dtype="str"), file.samples.ids)
-            return families[_names_a_family(families)]
+            return families.iloc[_names_a_family(families).to_numpy()]
     return pd.Series(dtype="str")
 
 

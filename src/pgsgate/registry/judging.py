@@ -45,7 +45,7 @@ def judge(
     registry: Registry | None = None,
 ) -> Judgement:
     require_same_trait_type(str(version), version.model, cohort)
-    # Only beside scoring, which leaves the interpreter idle and imports next to nothing.
+    # Beside scoring, which leaves the interpreter idle and imports next to nothing.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(prepare_to_record, registry)
         changes = pool.submit(changes_from, incumbent, version)
@@ -72,8 +72,8 @@ def judge(
 
 def prepare_to_record(registry: Registry | None) -> None:
     """Load what recording will need. An error here is met again there."""
+    if registry:
+        registry.store.connect()
     from pgsgate.report.page import template
 
     template()
-    if registry:
-        registry.store.connect()

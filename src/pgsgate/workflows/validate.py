@@ -107,6 +107,8 @@ def validate(
             opened = open_registry(registry)
             found = opened.load(str(version))
             faults = () if recalibrate else artifact_faults(found)
+            if not (recalibrate or opening.done()):
+                opened.store.prepare()  # on the core that a biobank's phenotypes leave idle
         people = with_panel(opening.result(), found.model, refit=recalibrate)
         if recalibrate:
             from pgsgate.registry.fitted import USED_IDS
