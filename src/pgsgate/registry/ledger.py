@@ -219,7 +219,8 @@ class Ledger:
             theirs = self.manifest(other.registered).spec.weights_from or digest
             return theirs == (spec.weights_from or own)
 
-        relatives = [alone(n) for n, other in model.versions.items() if has_same_weights(other)]
+        with self.store.reading():
+            relatives = [alone(n) for n, other in model.versions.items() if has_same_weights(other)]
         bridges = [self.read_document(entry, Bridge) for entry in log.version(act).of("bridge")]
         return replace(alone(number), bridges=bridges).with_copies(copies).with_relatives(relatives)
 
