@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from pgsgate.report.page import render_page
+from pgsgate.evidence.batch import BatchCheck, BatchSummary
+from pgsgate.prediction.standing import Standing
+from pgsgate.report import batch
+from pgsgate.report.page import render_page, template
 from tests.report.firefox import firefox
 from tests.report.support import HOSTILE, with_text
 from tests.support import program
@@ -114,6 +117,23 @@ def test_section_links_work_in_a_sandbox_like_mlflows_preview(project, visit):
     frame = tab.frame_locator("iframe")
     frame.locator("nav").get_by_text("Plots").click()
     assert 0 <= frame.locator("#plots h2").bounding_box()["y"] < 100
+
+
+def test_a_stopped_batch_leads_with_its_cause_and_fits_a_phone(visit):
+    failed = [
+        BatchCheck(check=name, status="fail", message=f"The fault of {name}.")
+        for name in ("strand", "heterozygosity")
+    ]
+    page = template("batch.html").render(
+        summary=BatchSummary(people=384, checks=failed),
+        model=Standing(reference="m/1", digest="a" * 64),
+        batch=batch,
+        plots=[],
+        made="2027-01-01T00:00:00Z",
+    )
+    Path("batch.html").write_text(page, encoding="utf-8")
+    top = visit(Path("batch.html"), PHONE).inner_text(".verdict")
+    assert ("The fault of strand." in top, "Correct the genotypes" in top) == (True, True)
 
 
 def test_it_prints_on_a_few_sheets(project, visit):

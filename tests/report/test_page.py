@@ -316,6 +316,12 @@ def test_nobody_is_sent_to_approve_what_the_gate_blocks(project, run):
         assert "pgsgate approve" not in said + words(Path("a.html").read_text())
 
 
+def test_a_wrong_scale_still_calls_for_recalibration_after_production_has_changed():
+    off_scale = made_up.evidence({"EUR": made_up.performance(slope=(0.4, 0.02))})
+    standing = dossier(off_scale, production="m/3", production_digest="c").standing
+    assert (standing.state, standing.next_step.endswith("--recalibrate")) == ("failed", True)
+
+
 def test_calibration_charts_share_their_axes(project):
     study = dossier(Evidence.model_validate(validation(project, "m/1")["evidence"])).studies[0]
     drawn = list(charts.calibration_charts(study))

@@ -7,7 +7,7 @@ from pgsgate.core.record import Record
 from pgsgate.evidence.document import Evidence
 from pgsgate.gate.verdict import CheckResult, Verdict
 
-MOST_PARTS = 3  # that are named
+MOST_PARTS = 4  # that are named
 _FAILED = {
     "artifact": "The weight file has errors",
     "chromosomes": "A whole chromosome is missing from the weights",
@@ -63,8 +63,8 @@ def blocking_reasons(verdict: Verdict, evidence: Iterable[Evidence]) -> tuple[Bl
 
 def parts_in_words(parts: tuple[str, ...]) -> str:
     names = [f"chromosome {p[3:]}" if p.startswith("chr") else f"the {p} rows" for p in parts]
-    if len(names) > MOST_PARTS + 1:
-        names[MOST_PARTS:] = [f"{len(names) - MOST_PARTS} more parts of the score"]
+    if len(names) > MOST_PARTS:
+        return "many parts of the score"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -15,6 +15,10 @@ def is_beyond_repair(check: CheckResult) -> bool:
     return check.status == "fail" and check.check in _OF_WEIGHTS
 
 
+def fails_only_on_scale(checks: Sequence[CheckResult]) -> bool:
+    return all(check.check in _OF_SCALE for check in checks if check.status == "fail")
+
+
 def ranks_well_in(evidence: Evidence, checks: Sequence[CheckResult]) -> list[str]:
     """The groups that only the score's scale keeps from passing in this cohort."""
     unmet = [check for check in checks if check.unmet]

@@ -35,7 +35,9 @@ _FATES = {
 }
 _LARGEST_CHANGES, _SETTINGS, _SETTING_LENGTH = 5, 15, 60  # in a report; `diff` shows all
 # Every recalibration changes these, and they would bury a change that somebody chose.
-_FITTED = re.compile(r"\.recalibration\.(terms|baseline|slope|reference|distribution)\b")
+_FITTED = re.compile(
+    r"\.recalibration\.(terms|baseline|slope|reference|distribution|mean_pcs)\b|^weights_from$"
+)
 
 
 def _fate(status: str) -> str:

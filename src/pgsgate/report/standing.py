@@ -12,6 +12,7 @@ from pgsgate.evidence.document import Evidence
 from pgsgate.gate.decisions import Decisions
 from pgsgate.gate.policy import Policy
 from pgsgate.gate.reasons import MOST_PARTS, BlockingReason, blocking_reasons, parts_in_words
+from pgsgate.gate.recalibration import fails_only_on_scale
 from pgsgate.gate.verdict import Verdict
 from pgsgate.model.spec import ModelSpec
 
@@ -247,8 +248,12 @@ def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
         command = f"bridge {reference} --reference FILE --candidate FILE"
         yield _step("author", "Compare the platforms in the same people", command)
     elif verdict.status == "fail":  # No further evidence undoes a failure.
-        task = f"Correct {_at_fault(verdict)}, and register a new version"
-        yield _step("author", task, _register(name))
+        if fails_only_on_scale(verdict.blocking) and not facts.spec.weights_from:
+            task = "Only its scale fails, so recalibrate it, unless that has been done"
+            yield NextStep(who="author", task=task, command=facts.recalibration_command)
+        else:
+            task = f"Correct {_at_fault(verdict)}, and register a new version"
+            yield _step("author", task, _register(name))
         which = " --evidence COHORT" * (len(facts.evidence) > 1)
         task = "If the cohort was at fault, withdraw its evidence"
         if facts.evidence:  # or else the failure is another version's, with the same weights
