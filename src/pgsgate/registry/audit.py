@@ -60,7 +60,9 @@ def verify(registry: Registry, *, restore: bool, void: Collection[int]) -> Verif
         return Verification(
             ok=False, findings=(Finding(problem=error.problem, remedy=error.remedy),)
         )
-    differences = list(_differences(registry, log, aliases))
+    with registry.store.reading():
+        differences = list(_differences(registry, log, aliases))
+        notes = () if differences else tuple(_notes(registry, log))
     return Verification(
         ok=not differences,
         entries=log.length,
@@ -71,7 +73,7 @@ def verify(registry: Registry, *, restore: bool, void: Collection[int]) -> Verif
         production=log.production,
         findings=tuple(Finding(problem=d.problem, remedy=d.remedy) for d in differences),
         restored=tuple(restored),
-        notes=() if differences else tuple(_notes(registry, log)),
+        notes=notes,
     )
 
 

@@ -243,13 +243,14 @@ class Ledger:
     def append(self, make: Callable[[Log], Entry | None]) -> Log:
         """Add the entry that `make` gives. If another process gets in first, it is asked again."""
         while True:
-            log = self.read()
-            if entry := make(log):
-                text = entry.text()
-                self.audit(log.parse(text), log)
-                if not self.store.append(entry.number, text):
-                    continue
-                log.add(text, entry)
+            with self.store.reading():
+                log = self.read()
+                if entry := make(log):
+                    text = entry.text()
+                    self.audit(log.parse(text), log)
+                    if not self.store.append(entry.number, text):
+                        continue
+                    log.add(text, entry)
             try:
                 self.project.pin(log, self.void)
             except (InputError, OSError) as error:
