@@ -41,6 +41,7 @@ def cases(study_of: Callable[[int], pd.DataFrame]) -> dict[str, tuple[pd.DataFra
         "5% of standard errors a third": (changed("standard_error", 0.05, 1 / 3), "EUR"),
         "40% of standard errors a third": (changed("standard_error", 0.4, 1 / 3), "EUR"),
         "All standard errors a third": (changed("standard_error", 1, 1 / 3), "EUR"),
+        "All standard errors doubled": (changed("standard_error", 1, 2), "EUR"),
         "1% of signs wrong": (changed("beta", 0.01, -1), "EUR"),
         "5% of signs wrong": (changed("beta", 0.05, -1), "EUR"),
         "20% of signs wrong": (changed("beta", 0.2, -1), "EUR"),

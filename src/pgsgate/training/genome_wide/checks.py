@@ -131,7 +131,7 @@ class Checks:
     def p_values(self) -> None:
         """Of the variants left out too, or the strongest could go one by one, unremarked."""
         z, implied = np.abs(self._column("beta") / self._column("se")), self._column("z_of_p")
-        telling = (np.maximum(z, implied) > _TELLING[0]) & (implied < _TELLING[1])
+        telling = (implied > _TELLING[0]) & (implied < _TELLING[1])
         unlike = np.sum(telling & ((z > _FOLD * implied) | (implied > _FOLD * z)))
         if unlike > max(0.1 * telling.sum(), 5):
             raise Refused(
