@@ -40,7 +40,7 @@ class ElasticNet:
     def penalties(self) -> np.ndarray:
         """From the lightest that drops every score, downwards."""
         alone = replace(self, design=self.design[:, : -self.scores], scores=0)
-        left = self.weights * (self.outcome - alone.expected(alone.fit(0)))
+        left = self.weights * (self.outcome - alone._expected(alone.fit(0)))
         heaviest = 2.001 * np.abs(left @ self.design[:, -self.scores :]).max() / len(left)
         return max(heaviest, _CONVERGED) * np.geomspace(1, _LIGHTEST, _PENALTIES)
 
@@ -55,7 +55,7 @@ class ElasticNet:
 
         found = np.zeros(columns) if start is None else start
         for _ in range(100):
-            expected = self.expected(found)
+            expected = self._expected(found)
             variance = expected * (1 - expected) if self.binary else 1
             scaled = self.design * np.sqrt(self.weights * variance)[:, None]
             information = scaled.T @ scaled / people
@@ -74,7 +74,7 @@ class ElasticNet:
             remedy="Look for a covariate that tells cases from controls perfectly.",
         )
 
-    def expected(self, coefficients: np.ndarray) -> np.ndarray:
+    def _expected(self, coefficients: np.ndarray) -> np.ndarray:
         linear = self.design @ coefficients
         return expit(linear) if self.binary else linear
 

@@ -15,14 +15,15 @@ from pgsgate.stats.regression import residuals
 from pgsgate.training.covariates import AgeSex, informative
 from pgsgate.training.fitting import require_enough
 from pgsgate.training.settings import TrainingSettings
-from pgsgate.training.splits import groups_of, members_by_group, split
-from pgsgate.training.stacking.ancestry_groups import fit_for_all, group_weights
+from pgsgate.training.splits import effective_cases, groups_of, members_by_group, split
 from pgsgate.training.stacking.elastic_net import ElasticNet, choose_penalty
 from pgsgate.training.stacking.merging import merge
 from pgsgate.training.stacking.parts import LeastCoverage, ScoreToStack, missing_share, score_parts
 from pgsgate.weights.table import WeightTable
 
 FOLDS = 5
+# An ancestry group counts in proportion to its cases up to this many, then by their fourth root.
+_FULL_WEIGHT, _BEYOND = 100, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,16 +101,32 @@ def _fit(
     design = np.column_stack([np.ones(len(people)), standard, adjusted / scale])
     problem = ElasticNet(outcome / unit, design, len(sd), training.binary, group_weights(training))
     penalty = choose_penalty(problem, _folds(training, settings.seed))
-    fitted = fit_for_all(problem, penalty, members_by_group(people).values())
-    if not fitted[-len(sd) :].any():
+    coefficients = problem.fit(penalty)[-len(sd) :] * unit / scale
+    if not coefficients.any():
         raise Refused(
             "In cross-validation, none of the scores predicts the outcome beyond the covariates.",
             remedy="Check that the scores are for this trait, or use a larger cohort.",
             file=training.path,
             code="no-signal",
         )
-    coefficients = fitted[-len(sd) :] * unit / scale
     return np.array([float(f"{value:.6g}") for value in coefficients]), sd, penalty
+
+
+def group_weights(cohort: Cohort) -> np.ndarray:
+    """By person, so that the ancestry groups count nearly equally, unless one has few cases.
+
+    One table serves every group. Unweighted, it suits the largest, and can do worse in the others
+    than their own best part. With equal weights, a small group's noise costs the largest as much.
+    The largest keeps at least a third of the whole weight.
+    """
+    groups, outcome = list(members_by_group(cohort.people).values()), cohort.people["outcome"]
+    cases = np.array([max(effective_cases(outcome[who], cohort.binary), 1) for who in groups])
+    shares = np.minimum(cases / _FULL_WEIGHT, (cases / _FULL_WEIGHT) ** _BEYOND)
+    shares[0] = max(shares[0], sum(shares[1:]) / 2)
+    weights = np.select(
+        groups, [share / who.sum() for share, who in zip(shares, groups, strict=True)]
+    )
+    return weights / weights.mean()
 
 
 def _folds(cohort: Cohort, seed: int) -> np.ndarray:
