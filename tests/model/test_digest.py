@@ -81,3 +81,11 @@ MODEL = PgsModel(ModelSpec(build="GRCh37"), {"all": TABLE}, {"loadings": LOADING
 )
 def test_the_digest_covers_the_spec_and_further_tables(change, same):
     assert (model_digest(replace(MODEL, **change)) == model_digest(MODEL)) == same
+
+
+def test_sites_beyond_any_genome_keep_their_order_in_a_digest():
+    chrom, position = [2, 1, 1, 1, 40, 33, -1, 0, 2], [7, 2**33, 2**32, 2**41, 1, 2, 3, -5, 7]
+    table = WeightTable.from_columns(
+        "w", "GRCh37", chrom=chrom, position=position, weight=np.arange(9.0, 0, -1)
+    )
+    assert model_digest(PgsModel(ModelSpec(), {"all": table})).startswith("f8862a3d99d71783")

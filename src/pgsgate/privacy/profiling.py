@@ -94,13 +94,16 @@ def make_profile(
             for label, own in ((labels[own[0]], own) for own in members)
         ),
     )
+    del dosages  # the largest array, and the next step makes one as large
     return _with_usual_departures(profile, names, calls, members)
 
 
 def _filled(calls: np.ndarray) -> np.ndarray:
     """People × markers, with the mean for a missing call."""
     mean = _mean_copies(calls).astype(np.float32)
-    return np.where(calls.T == NO_CALL, mean, calls.T * np.float32(1 / PER_COPY))
+    dosages = calls.T * np.float32(1 / PER_COPY)
+    np.copyto(dosages, mean, where=calls.T == NO_CALL)
+    return dosages
 
 
 def _mean_copies(calls: np.ndarray) -> np.ndarray:
@@ -109,7 +112,9 @@ def _mean_copies(calls: np.ndarray) -> np.ndarray:
 
 
 def _standard(dosages: np.ndarray) -> np.ndarray:
-    return (dosages - dosages.mean(axis=0)) / dosages.std(axis=0).clip(0.2)
+    sd = dosages.std(axis=0).clip(0.2)
+    centred = dosages - dosages.mean(axis=0)
+    return np.divide(centred, sd, out=centred)
 
 
 def _independence(dosages: np.ndarray, chrom: np.ndarray) -> np.ndarray:
