@@ -73,7 +73,11 @@ class TrainingRun:
         }
 
     def register(
-        self, model: PgsModel, cohort: Cohort, sets: dict[str, pd.DataFrame], used_ids: Path | None
+        self,
+        model: PgsModel,
+        cohort: Cohort,
+        sets: dict[str, pd.DataFrame],
+        used_ids: StrPath | None,
     ) -> dict[str, Any]:
         """Returns the fields of a `TrainedOnCohort` that follow from these."""
         model = fitted_on(model, cohort, (people.index for people in sets.values()))
