@@ -49,6 +49,8 @@ class Ledger:
         self.void: frozenset[int] = frozenset()  # beyond those that the lock lists
         self.needs_lock = isinstance(store, EmbeddedStore)  # a new client of a server has none
         self._audited: set[str] = set()
+        # By a model's digest, which fixes it: the digest of the model whose weights it has.
+        self.weight_sources: dict[str | None, str | None] = {}
         self._runs: dict[str | None, StoredRun] = {}  # found since the log was last read
 
     @cached_property
@@ -216,8 +218,10 @@ class Ledger:
             digest = other.registered.model_digest
             if digest == own or not other.of("evidence"):
                 return False
-            theirs = self.manifest(other.registered).spec.weights_from or digest
-            return theirs == (spec.weights_from or own)
+            if digest not in self.weight_sources:
+                theirs = self.manifest(other.registered).spec.weights_from
+                self.weight_sources[digest] = theirs or digest
+            return self.weight_sources[digest] == (spec.weights_from or own)
 
         with self.store.reading():
             relatives = [alone(n) for n, other in model.versions.items() if has_same_weights(other)]

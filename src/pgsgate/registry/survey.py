@@ -3,7 +3,6 @@
 from pgsgate.core.errors import PgsgateError
 from pgsgate.evidence.document import Evidence
 from pgsgate.registry.ledger import Ledger
-from pgsgate.registry.model_files import Manifest
 from pgsgate.registry.overview import facts_of
 from pgsgate.registry.trust.log import Entry, Log, ModelLog
 from pgsgate.report.standing import VersionStanding
@@ -17,18 +16,12 @@ def worth_listing(model: ModelLog) -> list[int]:
 
 
 class Survey(Ledger):
-    """Reads each file once, as the review of one version reads those of its model's others."""
+    """Reads each piece of evidence once, as the review of one version reads that of others."""
 
     def __init__(self, ledger: Ledger, log: Log) -> None:
         super().__init__(ledger.store, ledger.project)
-        self.log = log
-        self._manifests: dict[int, Manifest] = {}
+        self.log, self.weight_sources = log, ledger.weight_sources
         self._evidence: dict[int, Evidence] = {}
-
-    def manifest(self, registered: Entry) -> Manifest:
-        if registered.number not in self._manifests:
-            self._manifests[registered.number] = super().manifest(registered)
-        return self._manifests[registered.number]
 
     def read_evidence(self, entry: Entry) -> Evidence:
         if entry.number not in self._evidence:

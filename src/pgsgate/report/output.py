@@ -1,5 +1,6 @@
 """A report in the format that its file's name asks for."""
 
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -54,6 +55,7 @@ def report_file(
 def write(dossier: Dossier, format: Format, output: StrPath | None) -> str:
     if format == "catalog":
         return _catalog(dossier, output)
+    render: Callable[[Dossier], str]
     if format == "page":
         from pgsgate.report.page import render_page as render
     elif format == "summary":
