@@ -157,7 +157,7 @@ FAULTS = {
         by_chance(g, 0.05), 2 * (FREQUENCIES["A"] > 0.5), g
     ),
     "a rare allele is missing": lambda g: np.where(abs(FREQUENCIES["A"] - 0.5) > 0.44, RARE_AS, g),
-    "hardly vary.* rs1 .line 2": lambda g: np.where(ROW == 1, 2 * FREQUENCIES["A"], g),
+    "lost half.* rs1 .line 2": lambda g: np.where(ROW == 1, 2 * FREQUENCIES["A"], g),
 }
 
 
@@ -176,7 +176,7 @@ def test_one_fault_is_given_one_cause(release):
 
 
 def test_a_row_that_was_always_poorly_imputed_is_no_fault():
-    blurred = FAULTS["hardly vary.* rs1 .line 2"]
+    blurred = FAULTS["lost half.* rs1 .line 2"]
     standing = Standing(profiles=profiled(blurred(draw("A" * 200, 0))))
     assert (reasons(standing, blurred(draw("A" * 96))) == "").mean() > 0.95
 
@@ -225,6 +225,18 @@ def test_control_samples(release):
         given(release, counts[::-1], controls=known)
     with pytest.raises(InputError, match="Control 1 of 1 is not"):
         given(release, counts, controls={"p10": 0})
+
+
+def test_only_calls_that_a_control_would_usually_have_excuse_it(release):
+    def lacking(counts):
+        return np.where(ROW % 15 == 5, np.nan, counts)
+
+    counts, sd = draw("A" * 10), release.profiles[0].subgroups[0].score_sd
+    always = Standing(profiles=profiled(lacking(draw("A" * 200, 0))))
+    off = {"p0": given(always, lacking(counts)).table["score"]["p0"] + 0.3 * sd}
+    assert not reasons(release, lacking(counts), controls=off).any()
+    with pytest.raises(BadBatch, match="Control 1 of 1 is 0"):
+        given(always, lacking(counts), controls=off)
 
 
 def test_a_batch_may_fit_any_one_of_several_profiles(release):

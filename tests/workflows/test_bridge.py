@@ -117,6 +117,9 @@ def test_recorded_batches_are_charted_and_a_drift_is_flagged(people, study):
     client = MlflowClient(f"sqlite:///{Path('.pgsgate/mlflow.db').absolute()}")
     newest = pgsgate.history("t2d").entries[-1].run
     assert len(client.get_metric_history(newest, "batch/score_mean")) == 8
+    with pytest.raises(pgsgate.Refused):
+        pgsgate.predict("t2d/2", cohort=file, record=True, controls={batch[0]: 99})
+    assert "stopped by controls" in pgsgate.write_report("t2d/2").text
     assert pgsgate.verify().ok
 
 

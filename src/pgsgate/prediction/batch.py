@@ -113,7 +113,11 @@ def check_batch(
     each = [found for _, found in screenings]
     if controls:
         score = np.where(too_sparse(scored.scores.missing_share), np.nan, scored.score)
-        figures = score, scored.scores.missing_variance, by_person([f.score_sd for f in each])
+        figures = (
+            score,
+            by_person([f.newly_missing for f in each]),
+            by_person([f.score_sd for f in each]),
+        )
         known = np.array(list(controls.values()), float)
         checks.append(check_controls(known, *(values[places] for values in figures)))
     spoiled = [

@@ -38,10 +38,13 @@ def record_batch(
         figures=figures,
     )
     batches = batches_of(registry, version)
-    if not (figures and any(one.figures == figures for one in batches)):
+    if not (
+        figures and any((one.figures, one.failed) == (figures, batch.failed) for one in batches)
+    ):
         summary = f"{name[:100]}: {'stopped' if batch.failed else 'passed'}"
         # With the earlier figures as steps, MLflow's UI charts them on the newest batch's run.
-        earlier = [labels.batch_metrics(one) for one in batches[-LONGEST_RUN:] if figures]
+        passed = [one for one in batches if figures and not one.failed]
+        earlier = [labels.batch_metrics(one) for one in passed[-LONGEST_RUN:]]
         _record(registry, version, "batch", batch, summary, earlier)
         batches.append(batch)
     return tuple(drifts(batches))

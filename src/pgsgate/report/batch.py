@@ -1,6 +1,6 @@
 """What `predict` says of a batch: its tables, and the one-page report."""
 
-from pgsgate.evidence.batch import BatchSummary
+from pgsgate.evidence.batch import BatchSummary, SuspectRow
 from pgsgate.io.destination import OutputKind
 from pgsgate.report.layout import ReportTable, tabulate
 
@@ -39,7 +39,9 @@ def checks_in_a_line(summary: BatchSummary) -> str:
 
 
 def suspect_rows(summary: BatchSummary) -> ReportTable | None:
-    found = {row: check.check for check in summary.checks for row in check.rows}
+    found: dict[SuspectRow, str] = {}
+    for check in summary.checks:
+        found |= {row: check.check for row in check.rows if row not in found}
     rows = [{"Variant": r.variant, "Check": name, "Line": str(r.line)} for r, name in found.items()]
     note = "Those that move the score most. Lines are those of the weight file."
     return tabulate("Suspect rows", rows[:_MOST_ROWS], words=2, note=note)

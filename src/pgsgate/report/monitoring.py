@@ -72,10 +72,18 @@ def batch_charts(batches: Sequence[RecordedBatch]) -> Iterator[Chart]:
         series = []
         if monitored.sound is not None:
             series.append(Series("guide", ends, [monitored.sound] * 2))
+        # A stopped batch can lie so far off that it would flatten a drift in the others.
+        passed = [getattr(b.figures, name) for _, b in measured if not b.failed]
+        scale = [*passed, *(() if monitored.sound is None else (monitored.sound,))]
+        scale = scale if passed else [*scale, *(getattr(b.figures, name) for _, b in measured)]
+        low, high = min(scale) - monitored.material, max(scale) + monitored.material
         for pen, label in enumerate(["passed", "stopped"]):
             own = [(n, b) for n, b in measured if bool(b.failed) == (label == "stopped")]
             if own:
-                values = [getattr(batch.figures, name) for _, batch in own]
+                values = [min(max(getattr(b.figures, name), low), high) for _, b in own]
                 series.append(Series("points", [n for n, _ in own], values, label, pen))
-        y = Axis("", percent=name in ("dosage_loss", "missing_share"))
-        yield Chart(monitored.label, "", Axis("Batch", limits=ends), y, series)
+        margin, percent = (high - low) / 20, name in ("dosage_loss", "missing_share")
+        y = Axis("", percent=percent, limits=(low - margin, high + margin))
+        beyond = any(not low <= getattr(b.figures, name) <= high for _, b in measured)
+        caption = "A stopped batch at the edge lies beyond it." * beyond
+        yield Chart(monitored.label, caption, Axis("Batch", limits=ends), y, series)

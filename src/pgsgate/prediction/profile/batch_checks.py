@@ -90,9 +90,9 @@ def _heterozygosity(batch: BatchComparison) -> tuple[BatchStatus, str]:
         return "fail", f"The typical sample has {most:.0%} too many heterozygous calls. {cause}"
     if lack > max(_limit(batch, _TOO_HOMOZYGOUS), chance, batch.drift / _DRIFT_OF_STRANGERS):
         return "fail", (
-            f"The typical sample has {lack:.0%} too few heterozygous calls, which ancestry does "
-            "not explain. Heterozygotes were probably called as homozygotes, as at low depth or "
-            "with too little DNA."
+            f"The typical sample has more homozygous calls than ancestry explains (F = {lack:.2f})."
+            " Heterozygotes were probably called as homozygotes, as at low depth or with too "
+            "little DNA."
         )
     return "pass", "The share of heterozygous calls is as expected."
 

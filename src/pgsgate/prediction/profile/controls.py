@@ -28,11 +28,11 @@ def find_controls(controls: Mapping[str, float], ids: pd.Index) -> np.ndarray:
 
 
 def check_controls(
-    known: np.ndarray, score: np.ndarray, missing_variance: np.ndarray, sd: np.ndarray
+    known: np.ndarray, score: np.ndarray, missing: np.ndarray, sd: np.ndarray
 ) -> BatchCheck:
-    """Arrays are by control. A score is NaN where the control has too few calls."""
+    """By control. `missing` is a share of the variance, and a score is NaN with too few calls."""
     off = np.abs(score - known)
-    wrong = np.flatnonzero(~(off <= _TOLERANCE * sd + _SURE * np.sqrt(missing_variance)))
+    wrong = np.flatnonzero(~(off <= sd * (_TOLERANCE + _SURE * np.sqrt(missing))))
     if not len(wrong):
         return BatchCheck(check="controls", status="pass", message="Each has its known score.")
     first = wrong[0]

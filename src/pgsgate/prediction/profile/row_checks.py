@@ -82,7 +82,7 @@ class RowChecks:
             f"the alleles are {'on the other strand' if strand else 'exchanged'}": mirrored,
             "a rare allele is missing, as when rare variants are filtered out and then written as "
             "homozygous": filtered,
-            "the dosages hardly vary, as when an assay is lost and poorly imputed": blurred,
+            "the dosages have lost half their variance or more, as by poor imputation": blurred,
             "heterozygotes are miscalled, as by a failed assay": miscalled,
             "the frequency is far from the expected one, as from a failed assay or rows that are "
             "out of step with their calls": far & ~stuck & ~mirrored,

@@ -1,7 +1,7 @@
 """Hold the people whom one component serves against its profiles: each alone, then together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from pgsgate.prediction.profile.markers import Markers
 from pgsgate.prediction.profile.row_checks import RowChecks
 from pgsgate.prediction.profile.sample_kernel import add_sums
 from pgsgate.scoring.engine import ModelScores
-from pgsgate.scoring.kept_calls import KeptCalls
+from pgsgate.scoring.kept_calls import NO_CALL, KeptCalls
 from pgsgate.validators.coverage.measure import variance_shares
 from pgsgate.weights import moments
 
@@ -91,6 +91,7 @@ class Screening:
     likeness: Likeness
     z: np.ndarray
     score_sd: np.ndarray
+    newly_missing: np.ndarray  # of a control: the share of the variance that it would usually have
     checks: list[BatchCheck]
     comparison: BatchComparison | None
 
@@ -114,7 +115,8 @@ def screen(
     telling, parts, by_x, bands = telling_markers(expected, calls.unit >= 0), [], [], []
     # Where a row has no frequency, the variance that scoring summed depends on the batch.
     by_markers = (markers.stands_for == 1).all() or scored.table.rows["frequency"].isna().any()
-    variance, sums = (_marker_variances(markers) * by_markers).astype(np.float32), []
+    variance, sums = _marker_variances(markers, expected), []
+    if_missing = (variance * by_markers).astype(np.float32)
     strand = samples.strand_weights(expected, markers.palindromic)
     for first in range(0, len(people), _BLOCK):
         block = calls.of(people[first : first + _BLOCK])
@@ -122,7 +124,7 @@ def screen(
         by_x.append(samples.sex_by_x(block, expected, parts[-1].shares))
         bands.append(as_bands(block[telling]))
         sums.append(np.zeros((2, block.shape[1]), np.float32))
-        add_sums(block, variance, strand, sums[-1])
+        add_sums(block, if_missing, strand, sums[-1])
     found, sexes = Likeness(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(by_x)
 
     sd = np.sqrt(_variance(scored))
@@ -132,6 +134,12 @@ def screen(
     usable = ~too_sparse(np.asarray(scored.missing_share)[people]) & np.isfinite(found.homozygosity)
     repeated = np.zeros(len(people), bool)
     repeated[~is_control] = are_duplicates(np.hstack(bands)[:, ~is_control], len(telling))
+    # A row that the platform never has was missing from a control's known score too.
+    usual, newly_missing = variance * (expected.independence > 0), np.zeros(len(people))
+    if not profiles:
+        usual = variance * (calls.unit >= 0)
+    newly_missing[is_control] = usual @ (calls.of(people[is_control]) == NO_CALL)
+    newly_missing += (markers.stands_for > 1).any() / len(variance)  # rows that are not markers
     reasons = [
         NoResult(missing - _MOST_LACKED > 1e-6, LACKS_VARIANCE),
         NoResult(other_strand > samples.STRAND_SURE, samples.OTHER_STRAND),
@@ -159,6 +167,7 @@ def screen(
         likeness=found,
         z=normalized(scored.score[people], found.shares, expected),
         score_sd=found.shares @ expected.by_subgroup("score_sd") + (0 if profiles else sd),
+        newly_missing=newly_missing,
         checks=with_one_cause([*checks, check_sexes(sex[usable], sexes[usable])]),
         comparison=comparison,
     )
@@ -210,7 +219,10 @@ def _variance(scored: ModelScores) -> float:
     return float(np.nansum(moments.variance(scored.table.genotype_weights(), frequency)))
 
 
-def _marker_variances(markers: Markers) -> np.ndarray:
-    """As shares of the model's. Nobody is asked for a Y."""
-    shares = variance_shares(markers.table) * markers.stands_for
+def _marker_variances(markers: Markers, expected: Expected) -> np.ndarray:
+    """As shares of the model's. A profile stands in for its frequencies. Nobody needs a Y."""
+    rows, profiled = markers.table.rows, (expected.independence > 0) & bool(expected.cohorts)
+    stand_in = np.where(profiled, expected.frequencies.mean(axis=0), np.nan)
+    rows = rows.assign(frequency=np.where(rows["frequency"].isna(), stand_in, rows["frequency"]))
+    shares = variance_shares(replace(markers.table, rows=rows)) * markers.stands_for
     return shares * (markers.table.rows["chrom"].to_numpy() != Y) / (shares.sum() or 1)
