@@ -88,6 +88,15 @@ def test_one_persons_filtered_call_is_missing_and_not_reference():
     assert counts("1 30 A G", write_vcf(["1 30 A G LowGQ . GT 0/1"]), **DECLARED) == [0.5]
 
 
+@pytest.mark.parametrize("garbled", ["\uff11", "1\u200b", "\ufeff1", "'1"])
+def test_a_garbled_chromosome_does_not_leave_its_site_as_reference(garbled):
+    write_fasta()
+    other = "HLA-A*01:01 5 A G PASS . GT 0/1"
+    assert counts("1 30 A G", write_vcf(["1 30 A G PASS . GT 0/1", other]), **DECLARED) == [1]
+    with pytest.raises(InputError, match="CHROM is empty, or has a character"):
+        counts("1 30 A G", write_vcf([f"{garbled} 30 A G PASS . GT 0/1"]), **DECLARED)
+
+
 def test_a_chromosome_with_no_record_is_not_reference():
     cohort = Cohort(0)
     cohort.calls[cohort.sites["chrom"] == 2] = 0

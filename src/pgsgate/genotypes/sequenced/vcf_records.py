@@ -42,12 +42,17 @@ from pgsgate.genotypes.vcf.text import (
 from pgsgate.parallel.workers import checkpoint, start_workers, thread_count
 
 _AGAIN = "Export the file again."
+# As the VCF specification has it. A garbled name would pass for another contig's, and the site
+# that it was meant for would be taken for a reference call.
+_CONTIG = re.compile(r"[\w!#$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
+_BAD_CONTIG = kernels.BAD_ALLELE + 1
 PROBLEMS = {
     **scan.PROBLEMS,
     kernels.BAD_CALL: ("The record's GT is not made of its alleles.", _AGAIN),
     kernels.BAD_CELLS: ("The record does not have one cell for each sample.", _AGAIN),
     kernels.BAD_END: ("The record's END is not a position.", _AGAIN),
     kernels.BAD_ALLELE: ("An allele is empty, or has spaces or quotes around it.", _AGAIN),
+    _BAD_CONTIG: ("CHROM is empty, or has a character that no chromosome's name has.", _AGAIN),
     kernels.NO_GT: (
         "The record has no GT, by which a gVCF or a variants-only file is read.",
         "Call its genotypes. If it is imputed, leave out --variants-only.",
@@ -188,7 +193,11 @@ class FoundRecords:
             if not (name := re.match(rb"[^\t\n]*\t", text[self.stopped_at :].data)):
                 return SHORT_LINE
             self._contig = np.frombuffer(bytes(name[0]), np.uint8)
-            self._chrom = chromosome_number(name[0][:-1].decode(errors="replace").strip(STRAY))
+            self._chrom = chromosome_number(
+                bare := name[0][:-1].decode(errors="replace").strip(STRAY)
+            )
+            if not self._chrom and not _CONTIG.fullmatch(bare.strip("<>")):
+                return _BAD_CONTIG
 
     def readdress(self, starts: np.ndarray, addresses: np.ndarray) -> None:
         """Of the rows just added, at `starts` in a text that is not the file's own."""

@@ -24,7 +24,8 @@ def joined_rows(columns: list[pa.Array]) -> np.ndarray:
     """No cell may need quotes."""
     # A cell is two numbers: a decimal's digits and places, or a text's start and size.
     cells = np.empty((len(columns), 2, len(columns[0]) + _STAGGER), np.int64)
-    is_text, texts, room = np.zeros(len(columns), bool), [], _STEP
+    is_text, room = np.zeros(len(columns), bool), _STEP
+    texts: list[np.ndarray] = []
     for place, column in enumerate(columns):
         first, second = cells[place, :, : len(column)]
         if _fill_decimals(column, first, second):
