@@ -240,9 +240,15 @@ def scale(size: int) -> None:
             weights = [*_weight_files(those, 10), "--build", "GRCh37"]
             commands[name] = ["score", *weights, "-o", FOLDER / "scores"]
         found = timed(PGSGATE, *commands[name], *_on(bed), repeats=2)
-        rows.append([name, f"{found.seconds:.1f}", f"{found.peak_mib:.0f}"])
+        rows.append(
+            [
+                name,
+                *(f"{s:.1f}" for s in (found.seconds, found.cpu_seconds)),
+                f"{found.peak_mib:.0f}",
+            ]
+        )
     bed.unlink()
-    print_table([f"{size:,} people", "Seconds", "MiB"], rows)
+    print_table([f"{size:,} people", "Seconds", "CPU seconds", "MiB"], rows)
 
 
 def main() -> None:

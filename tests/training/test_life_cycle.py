@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 import pgsgate
 from pgsgate.prediction.profile.screening import LACKS_VARIANCE
+from pgsgate.prediction.profile.stored import calibration_profiles
 from pgsgate.registry.location import open_registry
 from pgsgate.registry.mlflow.environment import importing_mlflow
 from pgsgate.simulate.cohort import SimulatedCohort, draw_cohort
@@ -75,6 +76,8 @@ def test_the_version_holds_all_that_a_result_needs_and_nobodys_id(project):
     fitted = model.spec.components[0].recalibration
     assert (fitted.pc_source, fitted.pc_count, fitted.target_age) == ("loadings", 5, 65)
     assert set(model.tables) == {"pc_loadings", "profiles", "sentinels"}
+    (profile,) = calibration_profiles(model)
+    assert all(abs(each.off_axes) < 0.05 for each in profile.subgroups)
     assert all(table.rows["frequency"].between(0, 1).all() for table in model.weights.values())
     claim = model.spec.claims[0]
     assert claim.population == "EUR" and f"{claim.value:.2f}" in project.printed
