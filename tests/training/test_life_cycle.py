@@ -77,7 +77,9 @@ def test_the_version_holds_all_that_a_result_needs_and_nobodys_id(project):
     assert (fitted.pc_source, fitted.pc_count, fitted.target_age) == ("loadings", 5, 65)
     assert set(model.tables) == {"pc_loadings", "profiles", "sentinels"}
     (profile,) = calibration_profiles(model)
-    assert all(abs(each.off_axes) < 0.05 for each in profile.subgroups)
+    # A normal's top hundredth has a mean of 2.7 standard errors, and 2 are taken off.
+    error = len(model.tables["pc_loadings"]) ** -0.5
+    assert all(0 < each.off_axes < 2 * error for each in profile.subgroups)
     assert all(table.rows["frequency"].between(0, 1).all() for table in model.weights.values())
     claim = model.spec.claims[0]
     assert claim.population == "EUR" and f"{claim.value:.2f}" in project.printed
