@@ -12,6 +12,8 @@ from pgsgate.scoring.engine import score_cohort
 from pgsgate.weights.table import WeightTable
 from tests.scoring.made_up import contributions, draw, plink2
 
+pytestmark = pytest.mark.usefixtures("small_blocks")
+
 
 def scored(tables, files, **options):
     return score_cohort(tables, open_genotypes(files), "GRCh37", **options)

@@ -8,6 +8,8 @@ import pytest
 from tests.scoring.made_up import contributions, draw
 from tests.scoring.test_engine import assert_close, scored
 
+pytestmark = pytest.mark.usefixtures("small_blocks")
+
 
 @pytest.fixture
 def cohort():

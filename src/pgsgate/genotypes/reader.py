@@ -33,6 +33,18 @@ def site_keys(chrom: np.ndarray | pd.Series, position: np.ndarray | pd.Series) -
     return np.asarray(chrom, np.int64) << 32 | np.asarray(position, np.int64)
 
 
+def in_one_piece(variants: pd.DataFrame) -> pd.DataFrame:
+    """Arrow joins all the pieces of a column each time that it takes from it."""
+    text = {name: pa.chunked_array(variants[name]) for name in variants.select_dtypes("str")}
+    return variants.assign(
+        **{
+            k: pd.array(v.combine_chunks(), dtype="str")
+            for k, v in text.items()
+            if v.num_chunks > 1
+        }
+    )
+
+
 def as_r2(stated: np.ndarray | pd.Series) -> np.ndarray:
     """Estimates stray a little outside 0 to 1, and IMPUTE writes -1 where it has none."""
     r2 = np.asarray(stated, float).round(6)  # as it was written, though kept as float32

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pgsgate.core.genome import chromosome_number
 from pgsgate.genotypes.errors import bomb, damaged
 from pgsgate.genotypes.quality_kernels import PADDING, read_infos
-from pgsgate.genotypes.reader import STRAY, VARIANT_COLUMNS, Wanted, site_keys
+from pgsgate.genotypes.reader import STRAY, VARIANT_COLUMNS, Wanted, in_one_piece, site_keys
 from pgsgate.genotypes.sieve_kernels import mark_ids, mark_positions, sift_ids
 
 MAX_ALLELES = np.iinfo(np.int16).max
@@ -122,7 +122,7 @@ class FoundVariants:
 
     def table(self) -> pd.DataFrame:
         tables = self._tables or [pd.DataFrame(columns=[*VARIANT_COLUMNS])]
-        return pd.concat(tables, ignore_index=True).astype(VARIANT_COLUMNS)
+        return in_one_piece(pd.concat(tables, ignore_index=True).astype(VARIANT_COLUMNS))
 
 
 class RecordBuffer:

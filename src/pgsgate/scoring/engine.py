@@ -9,11 +9,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from pgsgate.core.errors import InputError, PgsgateError, Refused
 from pgsgate.core.genome import Build
 from pgsgate.evidence.coverage import Coverage, FrequencyAgreement
 from pgsgate.genotypes.fileset import Genotypes
+from pgsgate.genotypes.reader import in_one_piece
 from pgsgate.io.spill import Spill
 from pgsgate.parallel.workers import Progress, Run, Scheduler, start_workers
 from pgsgate.scoring.allele_counts import AlleleCounts
@@ -36,7 +38,6 @@ from pgsgate.validators.coverage.measure import compare_frequencies, measure_cov
 from pgsgate.validators.coverage.variants_only import MOST_PEOPLE, refuse_variants_only
 from pgsgate.validators.harmonization.harmonize import find_variants
 from pgsgate.validators.harmonization.result import Harmonization, used_variants
-from pgsgate.validators.harmonization.variant_index import in_one_piece
 from pgsgate.validators.liftover.lift import to_build
 from pgsgate.weights.table import WeightTable
 
@@ -145,6 +146,7 @@ def score_cohort(
                 moved = to_build(lifted.pop(n), build, chain)
                 lifted[n] = moved if moved.rows is table.rows else spill.put(moved)
         variants = in_one_piece(find_variants(each(lifted.values()), genotypes.find))
+        pa.default_memory_pool().release_unused()  # the text that was read, before matching's peak
 
     def assess(found: dict[int, Harmonization]) -> dict[int, Coverage]:
         """Of the models that `on_coverage` does not refuse."""

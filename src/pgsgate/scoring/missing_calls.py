@@ -33,7 +33,7 @@ class MissingCalls:
     def terms(self, model: ModelColumns) -> Iterator[Terms]:
         if self._each or not model.is_plain:
             self._in_full.append(model)
-            yield model.missing_count_terms()
+            yield from model.missing_count_terms()
             return
         units = np.sort(_sample(model.unit, self._lots))
         if (sample := hashlib.sha256(units.data).digest()) not in self._columns:

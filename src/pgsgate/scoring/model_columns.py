@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from pgsgate.core.arrays import blocks, stable_order
 from pgsgate.core.genome import CHROMOSOME_NAMES, Build, X, Y, haploid_in_men
 from pgsgate.io.spill import Spill
 from pgsgate.scoring.kept_calls import KeptBlock, KeptCalls
@@ -71,9 +72,9 @@ class ModelColumns:
         return map(self._y_apart, self._score_terms(in_parts))
 
     def _score_terms(self, in_parts: bool) -> Iterator[Terms]:
-        values = self._values()
         if not in_parts:
-            yield Terms.of(self.unit, self._column("score"), values)
+            for at in self._in_blocks():
+                yield Terms.of(self.unit[at], self._column("score"), self._values(at))
             return
         # The chromosomes' columns stand in for the score's, so they cost no further look-ups.
         chrom = self._of_cohort("chrom")
@@ -81,33 +82,47 @@ class ModelColumns:
         for number, count in zip(*np.unique(chrom, return_counts=True), strict=True):
             name = f"chr{CHROMOSOME_NAMES.get(number, 'Un')}"
             columns[number], self.part_rows[name] = self._column(name), int(count)
-        yield Terms.of(self.unit, columns[chrom], values)
+        classes = {}
         for name in CLASSES:
             member = getattr(self.harmonization, name)[self.rows]
             self.part_rows[name] = int(member.sum())
             if member.any() and not member.all():
-                yield Terms.of(self.unit[member], self._column(name), values[member])
+                classes[self._column(name)] = member
+        for at in self._in_blocks():
+            unit, values = self.unit[at], self._values(at)
+            yield Terms.of(unit, columns[chrom[at]], values)
+            for column, member in classes.items():
+                yield Terms.of(unit[member[at]], column, values[member[at]])
 
-    def missing_count_terms(self) -> Terms:
-        ones = if_missing(np.ones(len(self.rows)))
-        return self._y_apart(Terms.of(self.unit, self._column("missing"), ones))
+    def missing_count_terms(self) -> Iterator[Terms]:
+        for at in self._in_blocks():
+            ones = if_missing(np.ones(len(at)))
+            yield self._y_apart(Terms.of(self.unit[at], self._column("missing"), ones))
 
     def variance_terms(self) -> Iterator[Terms]:
-        weights, p = self.table.genotype_weights(self.rows), self._frozen[self.rows]
-        counted, unfrozen = self._values(), np.isnan(p)
-        for name, kind, at in self._variance_columns(self.rows):
-            if at.any():
-                frozen = if_missing(added_variance(kind, weights[at], p[at]))
-                values = np.where(unfrozen[at, None], counted[at], frozen)
-                kinds = np.where(unfrozen[at], kind, VALUES)
+        for name, kind, applies in self._variance_columns(self.rows):
+            for at in self._in_blocks(applies) if applies.any() else ():
+                rows = self.rows[at]
+                p, values = self._frozen[rows], self._values(at)
+                frozen = ~np.isnan(p)
+                weights = self.table.genotype_weights(rows[frozen])
+                values[frozen] = if_missing(added_variance(kind, weights, p[frozen]))
+                kinds = np.where(frozen, VALUES, kind)
                 yield self._y_apart(Terms.of(self.unit[at], self._column(name), values, kinds))
+
+    def _in_blocks(self, among: np.ndarray | None = None) -> list[np.ndarray]:
+        """Places among the scored rows, in the order of their units, which spares sorting terms."""
+        order = stable_order(self.unit)
+        order = order if among is None else order[among[order]]
+        return [order[block] for block in blocks(len(order))]
 
     def _y_apart(self, terms: Terms) -> Terms:
         if not self.on_y.any():
             return terms
         on_y, column = np.isin(terms.unit, self.unit[self.on_y]), terms.column.copy()
         for number in np.unique(column[on_y]).tolist():
-            self._y_columns[number] = self._layout.new_column()
+            if number not in self._y_columns:
+                self._y_columns[number] = self._layout.new_column()
             column[on_y & (terms.column == number)] = self._y_columns[number]
         return replace(terms, column=column)
 
@@ -129,15 +144,13 @@ class ModelColumns:
             return sums[number]
         return sums[number] + sums[self._y_columns[number]] * self.has_y(sums)
 
-    def _values(self) -> np.ndarray:
+    def _values(self, at: np.ndarray) -> np.ndarray:
         """By copies of the allele that the cohort counts, and then for a missing call."""
-        weights = self.table.genotype_weights(self.rows)
-        values = np.empty((len(weights), 4))
+        rows, counts_effect = self.rows[at], self._counts_effect[at]
+        weights, values = self.table.genotype_weights(rows), np.empty((len(rows), 4))
         for copies in range(3):
-            values[:, copies] = np.where(
-                self._counts_effect, weights[:, copies], weights[:, 2 - copies]
-            )
-        values[:, MISSING] = moments.mean(weights, self._frozen[self.rows])
+            values[:, copies] = np.where(counts_effect, weights[:, copies], weights[:, 2 - copies])
+        values[:, MISSING] = moments.mean(weights, self._frozen[rows])
         return values
 
     def results(self, sums: np.ndarray) -> dict[str, np.ndarray]:

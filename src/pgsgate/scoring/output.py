@@ -118,7 +118,7 @@ def write(
 
 def _places(model: ModelScores) -> int | None:
     """Further digits are only floating-point noise, as in 0.30000000000000004."""
-    largest = np.abs(model.table.genotype_weights(model.harmonization.scored)).max(initial=0) / 2
+    largest = model.table.largest_weight(model.harmonization.scored) / 2
     return _PLACES - int(np.ceil(np.log10(largest))) if 1e-12 < largest < 1e12 else None
 
 

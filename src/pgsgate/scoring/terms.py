@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from pgsgate.core.arrays import is_sorted, stable_order
 from pgsgate.weights import moments
 
 MISSING = 3  # the place of a missing call in `Terms.values`
@@ -56,10 +57,7 @@ class Terms:
 
     def by_unit(self) -> Terms:
         """Terms of one unit stay in their order."""
-        if (np.diff(self.unit) >= 0).all():
-            return self
-        # Many times faster than a stable argsort.
-        return self[np.sort(self.unit << 32 | np.arange(len(self.unit))) & (1 << 32) - 1]
+        return self if is_sorted(self.unit) else self[stable_order(self.unit)]
 
     @property
     def dominance(self) -> np.ndarray:

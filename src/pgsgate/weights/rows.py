@@ -77,7 +77,7 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
     weight, by_genotype = read_values(cells)
     columns = {
         "line": cells.findings.lines,
-        "rsid": pd.array(ids, dtype="str"),
+        "rsid": pd.array(ids.cast(pa.large_string()).combine_chunks(), dtype="str"),
         "chrom": chrom,
         "position": position,
         "effect_allele": effect,

@@ -72,6 +72,14 @@ class WeightTable:
                 weights[at, copies] = self.rows[name].to_numpy()[rows][at]
         return weights
 
+    def largest_weight(self, rows: np.ndarray | slice = slice(None)) -> float:
+        """The largest in size of the finite `genotype_weights`, or 0."""
+        weight = self.rows["weight"].to_numpy()[rows]
+        sizes = [np.abs(weight) * 2]
+        if (by_genotype := np.isnan(weight)).any():
+            sizes += [np.abs(self.rows[k].to_numpy()[rows][by_genotype]) for k in GENOTYPE_WEIGHTS]
+        return float(max(size.max(initial=0, where=np.isfinite(size)) for size in sizes))
+
 
 def scorable(rows: pd.DataFrame) -> np.ndarray:
     return np.asarray(rows["unscorable"].array == "")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pgsgate.core.arrays import blocks
 from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.evidence.coverage import Coverage, FrequencyAgreement, LostVariant
 from pgsgate.validators.harmonization.result import CHAIN_DIGEST, UNMAPPED, Harmonization
@@ -21,20 +22,18 @@ def variance_shares(table: WeightTable) -> np.ndarray:
     They add up to 1, less the share of the rows that a liftover has left out.
     A row with no frequency is taken to be as heterozygous as the average row that has one.
     """
-    rows = table.rows
-    weights = table.genotype_weights()
-    weights[~np.isfinite(weights)] = 0
-    weights /= (
-        max(weights.max(initial=0), -weights.min(initial=0)) or 1
-    )  # so that no square overflows
-    frequency = rows["frequency"].to_numpy()
+    frequency = table.rows["frequency"].to_numpy()
     known = (frequency >= 0) & (frequency <= 1)
-    p = np.where(known, frequency, 0.5)
-    heterozygous, variance = 2 * p * (1 - p), moments.variance(weights, p)
-    if heterozygous[known].any():
-        variance[~known] *= 2 * heterozygous[known].mean()
+    largest = table.largest_weight() or 1  # so that no square overflows
+    variance = np.empty(len(table))
+    for block in blocks(len(table)):
+        weights = table.genotype_weights(block) / largest
+        weights[~np.isfinite(weights)] = 0
+        variance[block] = moments.variance(weights, np.where(known[block], frequency[block], 0.5))
+    if (heterozygous := 2 * frequency[known] * (1 - frequency[known])).any():
+        variance[~known] *= 2 * heterozygous.mean()
     total, present = variance.sum(), 1 - unmapped(table.header).variance_share
-    return present * (variance / total if total else np.full(len(rows), 1 / max(len(rows), 1)))
+    return present * (variance / total if total else np.full(len(table), 1 / max(len(table), 1)))
 
 
 def measure_coverage(

@@ -221,7 +221,8 @@ def _collisions(
 ) -> np.ndarray:
     """Rows that would weigh one variant twice. A dominant and a recessive row may share one."""
     at = np.flatnonzero(strand != UNKNOWN)
-    at = at[np.bincount(match.variant[at])[match.variant[at]] > 1]
+    variant = match.variant[at]
+    at = at[(np.bincount(variant) > 1)[variant]]
     collides = np.zeros(len(table), bool)
     if not len(at):
         return collides

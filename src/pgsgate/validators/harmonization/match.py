@@ -8,7 +8,7 @@ import pandas as pd
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.alleles import AFTER_BASES, BLANK, Alleles
 from pgsgate.validators.harmonization.sites import Sites
-from pgsgate.validators.keys import equal_pairs, repeated
+from pgsgate.validators.keys import equal_pairs, repeated, shares_key
 from pgsgate.weights.table import DELETION, INSERTION, WeightTable, scorable
 
 # How well a record fits a row, best first.
@@ -44,13 +44,6 @@ def located(table: WeightTable) -> tuple[np.ndarray, np.ndarray]:
     if named.any():
         named &= ((rows["rsid"] != "") & (rows["rsid"] != ".")).to_numpy()
     return usable & placed, named
-
-
-def _shares_row(row: np.ndarray) -> np.ndarray:
-    """For each pair, in the order of their rows: whether its row has another."""
-    same = np.zeros(len(row) + 1, bool)
-    same[1:-1] = row[1:] == row[:-1]
-    return same[1:] | same[:-1]
 
 
 class Candidates:
@@ -90,7 +83,7 @@ class Candidates:
         record = self._ref[pairs], self._alt[pairs]
         fit, counts_alt = self._fit(row, variant, effect[row], other[row], *record)
         best = np.flatnonzero(fit < NO_FIT)
-        rivals = np.flatnonzero(_shares_row(row[best]))
+        rivals = np.flatnonzero(shares_key(row[best]))
         if len(rivals):
             at = best[rivals]
             best = np.delete(
@@ -99,7 +92,7 @@ class Candidates:
         row, variant, fit, counts_alt = row[best], variant[best], fit[best], counts_alt[best]
 
         # With no other allele, several split records can all name the site's one REF.
-        several = np.flatnonzero(_shares_row(row))
+        several = np.flatnonzero(shares_key(row))
         r, v, alt = row[several], variant[several], counts_alt[several]
         one_allele = (other[r] == BLANK) & self.sites.can_be_ref(v, alt)
         one_allele &= ~repeated(r, self.alleles.of(v, ~alt))
@@ -170,7 +163,7 @@ class Candidates:
             fit[at], counts_alt[at] = HALF_KNOWN, effect[at] != carried
 
         # Both alleles are ALTs of one site.
-        at = np.flatnonzero(whole & _shares_row(row) & (other != BLANK))
+        at = np.flatnonzero(whole & shares_key(row) & (other != BLANK))
         holds_other = (other[at] == alt[at]) | (other[at] == ref[at])
         to_other, to_effect = at[holds_other], at[holds[at]]
         other_is_alt = other[to_other] == alt[to_other]

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pgsgate.core.arrays import stable_order
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.alleles import BLANK, Alleles
 from pgsgate.validators.harmonization.result import Rivals
 from pgsgate.validators.harmonization.strand import MIN_WITNESSES
-from pgsgate.validators.keys import distinct, equal_pairs, repeated
+from pgsgate.validators.keys import distinct, equal_pairs, repeated, shares_key
 
 
 class Sites:
@@ -17,14 +18,15 @@ class Sites:
         self._alleles, self._knows_ref = alleles, knows_ref
         # `record` repeats from file to file, but a record's first ALT always starts it.
         record = np.cumsum(variants["allele"].to_numpy() <= 1)
-        self._whole = np.bincount(record)[record] > 1
+        self._whole = shares_key(record)
         chrom, position = variants["chrom"].to_numpy(), variants["position"].to_numpy()
         # Records with no place share no site.
-        self.key = np.where((chrom > 0) & (position > 0), site_keys(chrom, position), -1 - record)
-        order = np.argsort(self.key, kind="stable")
-        again = np.flatnonzero(np.diff(self.key[order]) == 0)
+        self.key = site_keys(chrom, position)
+        unplaced = np.flatnonzero((chrom <= 0) | (position <= 0))
+        self.key[unplaced] = -1 - record[unplaced]
+        order = stable_order(self.key)
         self._is_crowded = np.zeros(len(variants), bool)
-        self._is_crowded[order[again]] = self._is_crowded[order[again + 1]] = True
+        self._is_crowded[order[shares_key(self.key[order])]] = True
 
     def _with_siblings(self, variant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every (index into `variant`, row at the same crowded site)."""

@@ -4,9 +4,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from pgsgate.genotypes.reader import Wanted, site_keys
+from pgsgate.genotypes.reader import Wanted, in_one_piece, site_keys
 from pgsgate.validators.keys import KeyIndex, distinct
 
 
@@ -31,15 +30,3 @@ class VariantIndex:
         names = found.astype(object)
         names.get_indexer(names[:1])  # builds its hash table before threads share it
         return names, KeyIndex(codes)
-
-
-def in_one_piece(variants: pd.DataFrame) -> pd.DataFrame:
-    """Arrow joins all the pieces of a column each time that it takes from it."""
-    text = {name: pa.chunked_array(variants[name]) for name in variants.select_dtypes("str")}
-    return variants.assign(
-        **{
-            k: pd.array(v.combine_chunks(), dtype="str")
-            for k, v in text.items()
-            if v.num_chunks > 1
-        }
-    )
