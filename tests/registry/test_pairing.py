@@ -3,6 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from pgsgate.core import arrays
 from pgsgate.registry import compare
 from pgsgate.registry.pairing import pair_rows
 from pgsgate.weights.table import WeightTable
@@ -53,6 +54,6 @@ def test_the_size_of_a_block_changes_no_comparison(monkeypatch):
     rng = np.random.default_rng(1)
     old, new = random_table(rng), random_table(rng)
     whole = compare.compare_weights("all", old, new)
-    monkeypatch.setattr(compare, "_BLOCK", 2)
+    monkeypatch.setattr(arrays, "BLOCK", 2)
     assert whole.swapped + whole.reweighted > 2
     assert compare.compare_weights("all", old, new) == whole

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgsgate.core.arrays import blocks
 from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.model.changes import (
     ChangedVariant,
@@ -21,7 +22,6 @@ from pgsgate.registry.pairing import Pairs, pair_rows
 from pgsgate.weights.table import WeightTable
 
 _LARGEST = 10
-_BLOCK = 65_536  # rows at a time
 
 
 def compare_settings(old: ModelSpec, new: ModelSpec) -> tuple[SettingChange, ...]:
@@ -53,8 +53,8 @@ def compare_weights(
         return WeightChanges(component=component, added=added, removed=removed)
     by_rsid = old.build != new.build or old.build is None
     pairs = pair_rows(old, new, by_rsid=by_rsid)
-    blocks = (Pairs(*(column[block] for column in pairs)) for block in _blocks(old))
-    counts = np.sum([_count_changes(old, new, block) for block in blocks], axis=0)
+    parts = (Pairs(*(column[block] for column in pairs)) for block in blocks(len(old)))
+    counts = np.sum([_count_changes(old, new, part) for part in parts], axis=0)
     reweighted, swapped, new_frequency, new_indel_type = counts.tolist()
     # For each copy of the new effect allele: at the rows that have gone, and at the new table's.
     gone, was, now = _per_copy(old), np.zeros(len(new)), _per_copy(new)
@@ -89,10 +89,6 @@ def compare_weights(
     )
 
 
-def _blocks(table: WeightTable) -> list[slice]:
-    return [slice(first, first + _BLOCK) for first in range(0, len(table) or 1, _BLOCK)]
-
-
 def _count_changes(old: WeightTable, new: WeightTable, pairs: Pairs) -> np.ndarray:
     """Reweighted, swapped, with a new frequency, and with a new indel type."""
     weights = old.genotype_weights(pairs.before), new.genotype_weights(pairs.after)
@@ -105,8 +101,8 @@ def _count_changes(old: WeightTable, new: WeightTable, pairs: Pairs) -> np.ndarr
 
 
 def _per_copy(table: WeightTable) -> np.ndarray:
-    blocks = map(table.genotype_weights, _blocks(table))
-    return np.concatenate([np.nan_to_num(block[:, 2] - block[:, 0]) / 2 for block in blocks])
+    parts = map(table.genotype_weights, blocks(len(table)))
+    return np.concatenate([np.nan_to_num(part[:, 2] - part[:, 0]) / 2 for part in parts])
 
 
 def _largest(changes: np.ndarray) -> list[int]:
