@@ -84,7 +84,7 @@ def test_every_refusal_names_the_way_on_and_it_leads_to_a_release(three, keys, r
         assert run("approve", "g/1", "--key", keys.reviewer, "--groups", groups).exit_code == code
 
     assert run("approve", "g/1", "--key", keys.reviewer, "--groups", "eur, EAS").exit_code == 0
-    assert "It covers EAS, EUR." in run("promote", "g/1").stdout
+    assert "It covers East Asian (EAS), European (EUR)." in run("promote", "g/1").stdout
     assert served() == ["EUR", "eas"]
     reasons = pgsgate.predict("g/1", cohort=everybody(), unreleased=True).results[
         "no_result_reason"
@@ -125,7 +125,7 @@ def test_each_group_needs_all_the_approvals_that_the_policy_asks_for(three, keys
     Path("pgsgate.toml").write_text("[models.g]\napprovals = 2\n")
     pgsgate.approve("g/1", key=keys.reviewer, groups=["EUR"])
     pgsgate.approve("g/1", key=keys.reviewer, groups=["EAS"])  # in place of the first
-    with pytest.raises(pgsgate.Refused, match="1 of the 2 approvals"):
+    with pytest.raises(pgsgate.Refused, match="needs 2 approvals, and has 1"):
         pgsgate.promote("g/1")
     with pytest.raises(pgsgate.Refused, match=r"reviewer approved EAS\. second approved EUR"):
         release("g/1", keys.second, "EUR")

@@ -61,7 +61,9 @@ def test_rollback_returns_to_the_release_before_and_never_to_the_retired_one(pla
     pgsgate.promote("m/2")
     release("m/1", keys)
     assert pgsgate.retire("m", reason=WHY).earlier == 2
-    assert run("rollback", "m").stdout.startswith("m/2 is in production.\nIt covers EUR.")
+    assert run("rollback", "m").stdout.startswith(
+        "m/2 is in production.\nIt covers European (EUR)."
+    )
     assert "pgsgate retire m" in run("rollback", "m").stderr
 
 

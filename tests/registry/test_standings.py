@@ -1,6 +1,11 @@
 """A version's standing through its life, as every command and report gives it."""
 
+from pathlib import Path
+
+import pytest
+
 import pgsgate
+from pgsgate.cli.results import render_status
 from pgsgate.gate.reasons import blocking_reasons
 from pgsgate.gate.verdict import CheckResult, Verdict
 from pgsgate.registry.location import open_registry
@@ -35,6 +40,45 @@ def test_the_standing_follows_each_act(place, keys):
     assert states() == ["retired", "rejected", "not validated"]
     add_evidence("m/3", slope=(0.4, 0.02))
     assert step("m/3") == ("author", "pgsgate validate m/3 --cohort FILE --recalibrate")
+    assert step("m/1") == ("author", "pgsgate register WEIGHTS --name m")
+    open_registry().add_version("m", model(4, weights_from=pgsgate.show("m/3").digest), keys.author)
+    add_evidence("m/4")
+    assert states()[2:] == ["recalibrated", "awaiting approval"]
+    assert step("m/3") == ("anybody", "pgsgate show m/4")
+    assert "--recalibrate" not in pgsgate.write_report("m/3", format="summary").text
+    add_evidence("m/3", "biobank-b", slope=(0.4, 0.02))
+    assert states()[2] == "needs recalibrating"
+
+
+def test_the_step_after_testing_in_the_people_it_was_fitted_to_undoes_that(place, keys):
+    open_registry().add_version("m", model(3, fitted_on=("own-people",)), keys.author)
+    add_evidence("m/3", "own")
+    assert step("m/3") == ("reviewer", "pgsgate withdraw m/3 --key KEY --reason WHY")
+    add_evidence("m/3")
+    words = step("m/3")[1].split()
+    evidence = words[words.index("--evidence") + 1]
+    done = pgsgate.withdraw("m/3", evidence=evidence, key=keys.reviewer, reason="Overlap")
+    assert done.standing.state == "awaiting approval"
+    pgsgate.promote("m/2")
+    assert "production now, in a cohort that it was not" in pgsgate.show("m/3").standing.next_step
+    with pytest.raises(pgsgate.Refused) as refused:
+        pgsgate.promote("m/1")
+    assert refused.value.remedy.endswith("pgsgate validate m/1 --cohort FILE")
+
+
+def test_a_second_approval_is_asked_of_somebody_else(place, keys):
+    Path("pgsgate.toml").write_text("approvals = 2\n")
+    step = pgsgate.approve("m/2", key=keys.reviewer).standing.steps[0]
+    assert step.task == "Approve it too, if you are not reviewer"
+    pgsgate.remove_reviewer("second")
+    assert "reviewer add" in pgsgate.show("m/2").standing.next_step
+
+
+def test_a_rejected_version_that_passes_does_not_lead_with_pass(place, keys, capsys):
+    pgsgate.reject("m/2", key=keys.second, reason="Wrong")
+    shown = pgsgate.show("m/2")
+    render_status(shown.verdict, shown.standing, "m/2")
+    assert capsys.readouterr().out == "REJECTED  m/2, though it passes the gate\n"
 
 
 def test_each_change_of_production_ends_with_the_step_that_show_gives(place, keys, run):

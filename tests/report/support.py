@@ -34,7 +34,7 @@ def dossier(*evidence, spec=None, policy=None, waivers=(), **more):
         "made": "2027-01-01T00:00:00Z",
         "verdict": decide(evidence, spec, policy, production_digest=production, waivers=waivers),
         "recorded": {found.content_digest(): found for found in evidence},
-        "obstacles": ("The version has 0 of the 1 approvals that it needs.",),
+        "obstacles": ("The version needs 1 approval, and has none.",),
         "decisions": Decisions(author=Author(name="author"), approvals_needed=1),
     }
     return Dossier(spec=spec, policy=policy, **fields | more)

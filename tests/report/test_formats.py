@@ -51,7 +51,7 @@ def test_the_summary_leads_with_what_blocks(project):
     found = pgsgate.write_report("m/2", format="summary")
     shown, _, folded = found.text.partition("<details>")
     assert "## ✗ FAILED: m/2" in shown
-    assert all(check.message in shown for check in found.verdict.blocking)
+    assert all(c.message.rpartition("in production: ")[2] in shown for c in found.verdict.blocking)
     assert all(check.message in folded for check in found.verdict.checks)
     assert "would change quintile" in shown
 

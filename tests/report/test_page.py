@@ -40,7 +40,8 @@ def test_it_gives_every_check_and_what_would_change(project):
     text, result = words((project.folder / "fail.html").read_text()), validation(project, "m/2")
     for check in result["verdict"]["checks"]:
         assert f"{check['message']} {check['threshold']}".strip() in text
-        assert (check["message"] in text[: text.index("At a glance")]) == check["blocks"]
+        found = check["message"].rpartition("in production: ")[2]  # the reason says the rest
+        assert (found in text[: text.index("At a glance")]) == check["blocks"]
     assert f"{result['evidence']['changes']['quintile']:,} of 10,000 people" in text
     assert "This version would replace m/1." in text
     assert "Reweighted 200" in text

@@ -4,6 +4,7 @@ import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.terminal import progress_bar, say, table
+from pgsgate.core.populations import legend
 
 
 @command(
@@ -36,6 +37,7 @@ def ancestry(**options: Any) -> None:
         {"Most similar to": name, "People": f"{count:,}", "Share": f"{count / result.people:.1%}"}
         for name, count in result.groups.items()
     )
+    say(*filter(None, [legend(result.groups)]))
     for count, who in (
         (
             result.too_few_calls,

@@ -9,6 +9,7 @@ import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.terminal import progress_bar, say, show
+from pgsgate.core.populations import legend
 from pgsgate.report.layout import tabulate
 from pgsgate.report.wording import shown
 
@@ -64,7 +65,7 @@ def _render(result: ModelComparison) -> None:
             {"Model": one.model, **{name: shown(g.accuracy) for name, g in one.groups.items()}}
             for one in measured
         )
-        show(tabulate(f"{result.measure} by group", rows))
+        show(tabulate(f"{result.measure} by group", rows, note=legend(measured[0].groups)))
     if result.groups_too_small:
         say(f"Too small to count: {', '.join(result.groups_too_small)}")
     say("")
@@ -75,8 +76,8 @@ def _render(result: ModelComparison) -> None:
         say(f"Best: {result.best}", status="pass")
     if (ranked := sum(bool(one.rank) for one in result.models)) > 1:
         say(
-            f"Being chosen among {ranked} flatters it by about {result.optimism:.4f}. In new "
-            f"people, expect {result.measure} {result.corrected:.3f}."
+            f"In new people, expect {result.measure} {result.corrected:.3f}. That takes off "
+            f"{result.optimism:.3f}, as the best of {ranked} is partly the luckiest."
         )
     say(*(f"Wrote {path}" for path in (result.output, result.plot) if path))
 

@@ -5,6 +5,7 @@ import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.terminal import say, table
+from pgsgate.core.populations import legend
 
 
 @command(
@@ -35,6 +36,7 @@ def panel(**options: Any) -> None:
         for step in result.variant_steps
     )
     table({"Group": name, "People": f"{count:,}"} for name, count in result.groups.items())
+    say(*filter(None, [legend(result.groups)]))
     for count, who in (
         (people.over_the_limit, "Left out at random, from the largest groups"),
         (people.poorly_called, "Left out for too few calls"),

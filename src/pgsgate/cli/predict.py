@@ -102,7 +102,8 @@ def predict(model: str, **options: Any) -> None:
         remark(f"Drift: {drift}")
     for note in result.notes:
         remark(f"Note: {note}")
-    deliver(result, f"pgsgate show {result.model}")
+    step = f"See the evidence behind these results: pgsgate report {result.model} -o review.html"
+    deliver(result, step + "\nAlso commit pgsgate.lock to git." * options["record"])
     at_age = f" at age {result.target_age:g}" if result.target_age else ""
     if result.years:
         start = "" if result.from_age is None else f" from age {result.from_age:g}"

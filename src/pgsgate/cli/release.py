@@ -10,7 +10,7 @@ from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.results import step_after_release
 from pgsgate.cli.terminal import say
-from pgsgate.core.populations import in_words, named
+from pgsgate.core.populations import named, spelled_out
 
 if TYPE_CHECKING:
     from pgsgate.registry.release import Released
@@ -57,6 +57,6 @@ def _released(result: Released) -> None:
         say(f"{result.reference} is in production{replaced}.", status="pass")
     if groups := result.groups:
         now = " now" * (result.previous == result.version and groups != result.previous_groups)
-        say(f"It{now} covers {in_words(groups)}. Anybody else gets a score and no result.")
+        say(f"It{now} covers {spelled_out(groups)}. Anybody else gets a score and no result.")
         if lost := tuple(g for g in result.previous_groups or () if not named(g, groups)):
-            say(f"No longer covered: {in_words(lost)}.", status="inconclusive")
+            say(f"No longer covered: {spelled_out(lost)}.", status="inconclusive")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pgsgate.cli.terminal import say, show
-from pgsgate.core.populations import in_words
+from pgsgate.core.populations import spelled_out
 from pgsgate.report import lineage, records, tables
 from pgsgate.report.layout import ReportTable, tabulate
 from pgsgate.report.wording import count, horizon, shown
@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 TOO_FEW = "too few"
 
 
-def render_status(verdict: Verdict, subject: str) -> None:
-    say(f"{verdict.status.upper()}  {subject}", status=verdict.status)
+def render_status(verdict: Verdict, standing: VersionStanding, subject: str) -> None:
+    if verdict.passed and standing.tone in ("fail", "past"):
+        say(f"{standing.state.upper()}  {subject}, though it passes the gate", status=standing.tone)
+    else:
+        say(f"{verdict.status.upper()}  {subject}", status=verdict.status)
 
 
 def render_standing(
@@ -41,12 +44,13 @@ def render_standing(
         say(*(f"  {finding}" for finding in findings))
     if more := len(standing.reasons) - len(listed):
         say(f"- And {more} more.")
-    say(*(f"Likely cause: {cause}" for cause in verdict.likely_causes[: most and 1]))
+    say(*(f"Likely cause: {cause}" for cause in verdict.likely_causes[: most and 1] if listed))
     if verdict.passed:
-        say(f"Validated in: {', '.join(verdict.validated) or 'no group'}")
+        say(f"Validated in: {spelled_out(verdict.validated) or 'no group'}")
         if verdict.not_validated:
-            say(f"Not validated: {', '.join(verdict.not_validated)}")
-        say(f"A release on this verdict covers: {in_words(verdict.covers)}")
+            say(f"Not validated: {spelled_out(verdict.not_validated)}")
+        if standing.tone == "waiting" and verdict.covers != verdict.validated:
+            say(f"A release would cover: {spelled_out(verdict.covers)}")
     # The usual step ends the output, as "Next:".
     say(*(f"Also possible: {step}" for step in standing.steps[1:] if verdict.passes_for))
 
@@ -113,10 +117,11 @@ def render_version(report: VersionReport) -> None:
     facts = {
         "Verdict": report.verdict.status,
         "Production": "this version" if report.in_production else other,
-        "Released for": in_words(report.released_for or ()) or "everybody" * report.in_production,
+        "Released for": spelled_out(report.released_for or ())
+        or "everybody" * report.in_production,
         "Model": ", ".join(filter(None, [report.summary, spec.build, f"for {spec.use}"])),
         "Trait": spec.trait,
-        "Populations": ", ".join(spec.populations),
+        "Populations": spelled_out(spec.populations),
         "Risks": _rate_settings(spec.hazard) if spec.hazard else "",
         "Claims": ", ".join(f"{claim.metric} {claim.value:g}" for claim in spec.claims),
         "Allowed": ", ".join(spec.waived),

@@ -12,7 +12,7 @@ from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.results import render_version, step_after_release
 from pgsgate.cli.terminal import say
 from pgsgate.core.errors import Refused
-from pgsgate.core.populations import in_words
+from pgsgate.core.populations import spelled_out
 
 if TYPE_CHECKING:
     from pgsgate.registry.overview import VersionReport
@@ -83,7 +83,7 @@ def _run(action: str, *, yes: bool, **options: Any) -> None:
                 if name in signed:
                     say(f"  {name.removesuffix('_digest'):9}{signed[name]}")
             if act.groups is not None:
-                say(f"  covers   {in_words(act.groups) or 'no group, as the gate blocks it'}")
+                say(f"  covers   {spelled_out(act.groups) or 'no group, as the gate blocks it'}")
             for rejection in report.decisions.rejections:
                 if rejection.entry in (act.lifts or ()):
                     say(f"  lifts    the rejection by {rejection.reviewer}: “{rejection.reason}”")
@@ -107,7 +107,10 @@ def _run(action: str, *, yes: bool, **options: Any) -> None:
         "withdraw": f"withdrew evidence {(result.signed.evidence_digest or '')[:12]} of",
     }[result.signed.action]
     count = f"{len(result.decisions.approved_by)} of {result.decisions.approvals_needed}"
-    groups = f" for {in_words(result.signed.groups)}" if result.signed.groups else ""
-    say(f"{result.reviewer} {done} {result.reference}{groups}. Approvals: {count}.")
+    groups = f" for {spelled_out(result.signed.groups)}" if result.signed.groups else ""
+    if action == "approve" and not groups:  # which only a rejection allows
+        say(f"{result.reviewer} signed for {result.reference}, but the gate still blocks it.")
+    else:
+        say(f"{result.reviewer} {done} {result.reference}{groups}. Approvals: {count}.")
     if result.left_production:
         say(f"{result.reference} is out of production, and no version is in its place.")

@@ -54,7 +54,7 @@ def import_(bundle: Path, registry: str | None) -> None:
     """Record a signed evidence bundle from an enclave, and give the version's verdict."""
     result = pgsgate.import_evidence(bundle, registry=registry)
     deliver(result, result.standing.next_step, exit_code=int(not result.verdict.passed))
-    render_status(result.verdict, result.reference)
+    render_status(result.verdict, result.standing, result.reference)
     render_standing(result.standing, result.verdict)
     render_checks(result.verdict)
     digest = result.evidence_digest[:12]

@@ -77,7 +77,7 @@ def _render(
     result: Validation, reasons: int | None, *, brief: bool = False, full: bool = False
 ) -> None:
     evidence = result.evidence
-    render_status(result.verdict, f"{result.reference} on {evidence.cohort.name}")
+    render_status(result.verdict, result.standing, f"{result.reference} on {evidence.cohort.name}")
     render_standing(result.standing, result.verdict, most=reasons)
     if brief or full:
         render_checks(result.verdict)
@@ -90,7 +90,9 @@ def _render(
         say(f"\nAgainst production: {would_change(evidence.changes)}")
     say("")
     if full:
-        render_status(result.verdict, result.reference)  # the first line has scrolled away
+        render_status(
+            result.verdict, result.standing, result.reference
+        )  # the first line has scrolled away
     if evidence.recalibrated:
         say(f"Registered {result.reference}, recalibrated from {evidence.recalibrated.source}.")
         say(f"The IDs of the people used are in {result.used_ids}.")

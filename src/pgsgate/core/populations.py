@@ -1,5 +1,7 @@
 """Names of ancestry groups."""
 
+from collections.abc import Iterable
+
 # People with no label. They may be of any ancestry, so they are never a validated group.
 UNLABELLED = "unlabelled"
 UNASSIGNED = "unassigned"  # by a panel. As a label, it is the same as none.
@@ -32,6 +34,12 @@ def spelled_out(groups: tuple[str, ...]) -> str:
     """The same for a reader who does not know the codes: "European (EUR)"."""
     names = ((group, _CODES.get(group_key(group))) for group in groups)
     return in_words(tuple(f"{name} ({group})" if name else group for group, name in names))
+
+
+def legend(groups: Iterable[str]) -> str:
+    """The note under a table that has the codes alone. Empty if it has none that we know."""
+    known = tuple(group for group in groups if group_key(group) in _CODES)
+    return f"Groups: {spelled_out(known)}." if known else ""
 
 
 def named(label: str, names: tuple[str, ...]) -> bool:

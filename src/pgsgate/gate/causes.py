@@ -93,13 +93,13 @@ def _from_outcomes(evidence: Evidence, groups: list[Group], unmet: list[CheckRes
     if "parts" in in_main and in_main["parts"].status == "fail":
         return (
             "One part of the score opposes the rest: its signs or alleles were reversed, or its "
-            "palindromic SNPs are on the other strand. The Parts check names it."
+            "palindromic SNPs are on the other strand."
         )
     if "parts" in in_main and in_main["parts"].value is not None:
         return (
             "One part of the score is at odds with the rest: its signs, alleles or strand were "
             "reversed, its weights are on the wrong rows, or its genotype file has the people in "
-            "another order. The Parts check names it."
+            "another order."
         )
     if "claim" in in_main or "discrimination" in in_main:
         return (

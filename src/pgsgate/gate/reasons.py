@@ -1,6 +1,6 @@
 """Why a check blocks a release, for a reader who does not know the checks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from pgsgate.core.populations import EVERYONE, spelled_out
 from pgsgate.core.record import Record
@@ -49,11 +49,13 @@ class BlockingReason(Record):
     findings: tuple[str, ...]  # of the checks behind it, with their figures
 
 
-def blocking_reasons(verdict: Verdict, evidence: Iterable[Evidence]) -> tuple[BlockingReason, ...]:
+def blocking_reasons(verdict: Verdict, evidence: Sequence[Evidence]) -> tuple[BlockingReason, ...]:
     """Failures come first. What is found in several groups or cohorts is said once."""
     binary = all(found.evaluation.trait_type == "binary" for found in evidence)
     alike: dict[str, list[CheckResult]] = {}
     for check in sorted(verdict.blocking, key=lambda check: check.status != "fail"):
+        if check.check == "evidence" and verdict.status == "fail" and not evidence:
+            continue  # The same weights have failed elsewhere, so evidence would not help.
         alike.setdefault(_fault(check, binary), []).append(check)
     return tuple(
         BlockingReason(summary=f"{fault}{_among(checks)}.", findings=tuple(map(_finding, checks)))
@@ -101,4 +103,5 @@ def _among(checks: list[CheckResult]) -> str:
 
 def _finding(check: CheckResult) -> str:
     place = ", ".join(filter(None, [check.status, check.cohort, check.group]))
-    return f"{check.check} ({place}): {check.message}"
+    found = check.message.removeprefix(f"{_FAILED.get(check.check)}: ")  # the summary has said so
+    return f"{check.check} ({place}): {found}"

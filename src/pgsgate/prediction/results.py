@@ -148,8 +148,8 @@ def _unproven(standing: Standing, unvalidated: list[str], results: pd.DataFrame)
         )
     if results["absolute_risk"].notna().any() and not standing.risk_level_validated:
         yield (
-            "The level of the absolute risks is unvalidated: no cohort with "
-            "target_population = true has passed."
+            "The level of the absolute risks is unvalidated. To confirm it, validate the version "
+            "in a cohort with target_population = true that it was not fitted to."
         )
 
 

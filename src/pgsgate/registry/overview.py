@@ -58,7 +58,8 @@ def facts_of(review: Review) -> VersionFacts:
         decisions=review.decisions,
         obstacles=tuple(obstacle for obstacle in review.obstacles_left if obstacle not in gate),
         fallback=_fallback(review),
-        has_reviewers=any(signer.role == "reviewer" for signer in review.reviewers.current),
+        recalibrated_as=_recalibrated_as(review),
+        has_reviewers=_possible_approvals(review) >= review.policy.approvals,
         approved_anew=review.in_production and review.awaits_promotion and not review.obstacles(),
     )
 
@@ -75,6 +76,20 @@ def standing_if_readable(registry: Ledger, name: str, number: int) -> VersionSta
         return standing_now(registry, name, number)
     except PgsgateError:
         return None
+
+
+def _possible_approvals(review: Review) -> int:
+    keys = (signer.key for signer in review.reviewers.current if signer.role == "reviewer")
+    return len({review.reviewers.person(key) for key in keys if not review.is_author(key)})
+
+
+def _recalibrated_as(review: Review) -> str | None:
+    """Evidence that is newer than the recalibration makes the version a candidate again."""
+    if review.spec.weights_from or not review.relatives:
+        return None
+    made = review.model.versions[max(review.relatives)].registered
+    own = (review.version.registered, *review.version.of("evidence"))
+    return made.reference if made.number > own[-1].number else None
 
 
 def _fallback(review: Review) -> str | None:

@@ -86,9 +86,10 @@ class Registry(Ledger):
         log, model = self.known(wanted.name, check_alias=check_alias)
         number = wanted.number or model.production
         if number is None:
+            why = f" {model.retirement}." if model.retirement else ""
             raise Refused(
-                f"No version of {wanted.name} is in production. {model.retirement or ''}".strip(),
-                remedy=f"Promote one, or name it, as in {wanted.name}/{max(model.versions)}.",
+                f"No version of {wanted.name} is in production.{why}",
+                remedy=f"`pgsgate list {wanted.name}` shows where each version stands.",
             )
         if number not in model.versions:
             raise InputError(

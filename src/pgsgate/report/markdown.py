@@ -43,7 +43,7 @@ def lead(dossier: Dossier) -> Iterator[str]:
     steps = (f"{s.who.capitalize()}: {text(s.task)}: {text(s.command)}" for s in standing.steps)
     lists = {
         opening.reasons_title(dossier): list(reasons),
-        "Likely cause": [*map(text, dossier.verdict.likely_causes)],
+        "Likely cause": [*map(text, dossier.verdict.likely_causes if standing.reasons else ())],
         "What to do next": list(steps),
         **{title: [*map(text, lines)] for title, lines in opening.lists(dossier).items()},
     }

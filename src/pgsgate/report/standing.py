@@ -1,7 +1,7 @@
 """Where a version stands, why, and who should do what next. Every report and command asks here."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from pgsgate.core.populations import EVERYONE, spelled_out
 from pgsgate.core.record import Record
 from pgsgate.evidence.document import Evidence
+from pgsgate.gate.decide import decide_alone
 from pgsgate.gate.decisions import Decisions
 from pgsgate.gate.policy import Policy
 from pgsgate.gate.reasons import MOST_PARTS, BlockingReason, blocking_reasons, parts_in_words
@@ -22,6 +23,7 @@ State = Literal[
     "inconclusive",
     "failed",
     "needs recalibrating",
+    "recalibrated",
     "passed for some groups",
     "passed in this cohort",
     "awaiting approval",
@@ -50,6 +52,10 @@ _STATES: dict[State, tuple[Tone, str]] = {
         "The score ranks well in {ranks}, but on the wrong scale, so this version does not pass "
         "the gate. {production}",
     ),
+    "recalibrated": (
+        "past",
+        "This version has been recalibrated as {recalibrated}, which takes its place. {production}",
+    ),
     "passed for some groups": (
         "inconclusive",
         "This version passes the gate only for {groups}. {production}",
@@ -70,6 +76,7 @@ _STATES: dict[State, tuple[Tone, str]] = {
     "replaced": ("past", "This version was released, and has since been replaced. {production}"),
     "rolled back": ("past", "This version was released, and then rolled back. {production}"),
 }
+_FORMER_RELEASES = ("retired", "replaced", "rolled back")
 _FOR_A_REVIEWER = ("awaiting approval", "passed for some groups", "released but not passing")
 
 
@@ -118,7 +125,8 @@ class VersionFacts:
     obstacles: tuple[str, ...] = ()  # to promotion, other than the gate's
     approved_anew: bool = False  # in production, and approved since for other groups
     fallback: str | None = None  # if this version left production empty: what a rollback releases
-    has_reviewers: bool = True
+    recalibrated_as: str | None = None  # the latest version made from it since its own evidence
+    has_reviewers: bool = True  # enough for the policy, other than the author
     cohort_file: str = "FILE"  # for the command that recalibrates
 
     @property
@@ -162,6 +170,8 @@ def _state(facts: VersionFacts) -> State:
         if decisions is None:
             return "passed in this cohort"
         return "awaiting approval" if facts.obstacles else "approved"
+    if _recalibration_took_over(facts):
+        return "recalibrated"
     if verdict.ranks_well_in:
         return "needs recalibrating"
     if verdict.passes_for:
@@ -169,6 +179,10 @@ def _state(facts: VersionFacts) -> State:
     if verdict.status == "fail":
         return "failed"
     return "inconclusive" if facts.evidence else "not validated"
+
+
+def _recalibration_took_over(facts: VersionFacts) -> bool:
+    return bool(facts.recalibrated_as) and fails_only_on_scale(facts.verdict.blocking)
 
 
 def _headline(facts: VersionFacts, state: State) -> str:
@@ -182,6 +196,7 @@ def _headline(facts: VersionFacts, state: State) -> str:
         "passes": "This version passes the gate" + ", with a waiver" * bool(facts.waived),
         "ranks": spelled_out(facts.verdict.ranks_well_in),
         "groups": spelled_out(facts.verdict.passes_for),
+        "recalibrated": facts.recalibrated_as,
     }
     return _STATES[state][1].format(**words).strip()
 
@@ -191,6 +206,8 @@ def _reasons(facts: VersionFacts, state: State) -> Iterator[BlockingReason]:
         copy = f" as {rejection.made_on}" if rejection.made_on else ""
         summary = f"{rejection.reviewer} rejected it{copy}: “{rejection.reason}”"
         yield BlockingReason(summary=summary, findings=())
+    if state == "recalibrated":
+        return
     # A former release was compared with a production that has gone, which is no fault of its own.
     if _STATES[state][0] != "past" or facts.verdict.status == "fail":
         yield from blocking_reasons(facts.verdict, facts.evidence)
@@ -208,20 +225,30 @@ def _steps(facts: VersionFacts, state: State) -> Iterator[NextStep]:
         command = f"predict {name}@production --cohort FILE -o results.tsv"
         yield _step("anybody", "Give people their results", command)
     elif state == "released but not passing":
-        yield _step("reviewer", "If it is unsafe, take it out", f"retire {reference} --reason WHY")
-        yield from steps_to_release(facts)
+        out = _step("reviewer", "If it is unsafe, take it out", f"retire {reference} --reason WHY")
+        mend = [*steps_to_release(facts)]
+        yield from [*mend, out] if _cohort_is_at_fault(facts.verdict) else [out, *mend]
     elif state == "rejected":
         yield _step("author", "Answer the rejection with a new version", _register(name))
         if facts.verdict.passed or facts.verdict.passes_for:
             task = "To take back your own rejection, approve it"
             yield _step("reviewer", task, _approve(facts.verdict, reference))
-    elif _STATES[state][0] == "past":
+    elif state in _FORMER_RELEASES:
+        if not facts.production:
+            task = "Nobody gets results until a version is released, so register a corrected one"
+            yield _step("author", task, _register(name))
         yield _step("anybody", "See when and why it left production", f"history {name}")
         if facts.verdict.passed:
             task = "To release it again, approve it anew"
             yield _step("reviewer", task, _approve(facts.verdict, reference))
     else:
         yield from steps_to_release(facts)
+
+
+def steps_to_promote(facts: VersionFacts) -> Iterable[NextStep]:
+    """For somebody who has asked to: a former release is then a candidate like any other."""
+    former = facts.standing.state in _FORMER_RELEASES
+    return steps_to_release(facts) if former else facts.standing.steps
 
 
 def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
@@ -234,8 +261,14 @@ def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
             return
         if not facts.has_reviewers:
             yield _step("anybody", "Enrol a reviewer to sign it", "reviewer add NAME KEY.pub")
-        yield _step("reviewer", "Read the evidence, and approve it", _approve(verdict, reference))
+        task = "Read the evidence, and approve it"
+        if facts.decisions and 0 < len(facts.decisions.approved_by) < facts.policy.approvals:
+            task = f"Approve it too, if you are not {' or '.join(facts.decisions.approved_by)}"
+        yield _step("reviewer", task, _approve(verdict, reference))
         yield _step("reviewer", "Or reject it", f"reject {reference} --key KEY --reason WHY")
+        return
+    if _recalibration_took_over(facts):
+        yield _step("anybody", "Go on with its recalibration", f"show {facts.recalibrated_as}")
         return
     if verdict.ranks_well_in:
         yield NextStep(who="author", task="Recalibrate it", command=facts.recalibration_command)
@@ -247,19 +280,38 @@ def steps_to_release(facts: VersionFacts) -> Iterator[NextStep]:
     if all(check.check == "bridge" for check in verdict.blocking):
         command = f"bridge {reference} --reference FILE --candidate FILE"
         yield _step("author", "Compare the platforms in the same people", command)
+    elif _cohort_is_at_fault(verdict) and (withdrawal := _withdrawal(facts)):
+        task = "The cohort cannot test this version, so withdraw its evidence"
+        yield _step("reviewer", task, withdrawal)
     elif verdict.status == "fail":  # No further evidence undoes a failure.
         if fails_only_on_scale(verdict.blocking) and not facts.spec.weights_from:
-            task = "Only its scale fails, so recalibrate it, unless that has been done"
+            task = "Only its scale fails, so recalibrate it"
             yield NextStep(who="author", task=task, command=facts.recalibration_command)
         else:
             task = f"Correct {_at_fault(verdict)}, and register a new version"
             yield _step("author", task, _register(name))
-        which = " --evidence COHORT" * (len(facts.evidence) > 1)
-        task = "If the cohort was at fault, withdraw its evidence"
-        if facts.evidence:  # or else the failure is another version's, with the same weights
-            yield _step("reviewer", task, f"withdraw {reference}{which} --key KEY --reason WHY")
+        if withdrawal := _withdrawal(facts):
+            yield _step("reviewer", "If the cohort was at fault, withdraw its evidence", withdrawal)
     else:
         yield _step("author", _how_to_validate(facts), f"validate {reference} --cohort FILE")
+
+
+def _cohort_is_at_fault(verdict: Verdict) -> bool:
+    """No change to the model helps where it was only tested on the people it was fitted to."""
+    return {check.check for check in verdict.blocking if check.status == "fail"} == {"independence"}
+
+
+def _withdrawal(facts: VersionFacts) -> str | None:
+    """Of the newest evidence that fails. None if the failure is another version's."""
+    failures = {(c.check, c.cohort) for c in facts.verdict.blocking if c.status == "fail"}
+    for digest, found in reversed([*facts.recorded.items()]):
+        if digest in facts.withdrawn:
+            continue
+        alone = decide_alone(found, facts.spec, facts.policy, found.incumbent_digest)
+        if any(c.status == "fail" and (c.check, c.cohort) in failures for c in alone.checks):
+            which = f" --evidence {digest[:12]}" * (len(facts.evidence) > 1)
+            return f"withdraw {facts.reference}{which} --key KEY --reason WHY"
+    return None
 
 
 def _at_fault(verdict: Verdict) -> str:
@@ -274,9 +326,14 @@ def _how_to_validate(facts: VersionFacts) -> str:
         if facts.spec.hazard:
             return "Validate it in a cohort with follow-up"
         return "Validate it in a cohort that it was not fitted to"
-    if any(check.check == "size" for check in facts.verdict.blocking):
-        return "Validate it again in more people"
-    return "Settle what is in doubt, and validate it again"
+    # The cohort that it was fitted to would fail it, for good.
+    where = ", in a cohort that it was not fitted to" * bool(facts.spec.fitted_on)
+    doubts = {check.check for check in facts.verdict.blocking}
+    if "size" in doubts:
+        return f"Validate it again in more people{where}"
+    if doubts == {"incumbent"}:
+        return f"Validate it again against what is in production now{where}"
+    return f"Settle what is in doubt, and validate it again{where}"
 
 
 def _step(who: Literal["author", "reviewer", "anybody"], task: str, arguments: str) -> NextStep:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pgsgate.core.populations import in_words, spelled_out
+from pgsgate.core.populations import legend
 from pgsgate.report.layout import ReportTable, tabulate
 from pgsgate.report.wording import count, number, shown
 
@@ -76,9 +76,7 @@ def at_a_glance(dossier: Dossier) -> ReportTable | None:
     rows = (row(study, *group) for study in dossier.studies for group in study.groups.items())
     note = "Intervals are 95%. Effects per SD of the score are adjusted for any covariates."
     codes = dict.fromkeys(group for study in dossier.studies for group in study.groups)
-    if known := tuple(code for code in codes if spelled_out((code,)) != in_words((code,))):
-        note = f"Groups: {spelled_out(known)}. {note}"
-    return tabulate("At a glance", rows, 3, note)
+    return tabulate("At a glance", rows, 3, f"{legend(codes)} {note}".strip())
 
 
 def key_figures(evidence: Evidence) -> ReportTable | None:
@@ -97,8 +95,9 @@ def key_figures(evidence: Evidence) -> ReportTable | None:
 
     groups = sorted(evidence.groups.items(), key=lambda group: -(group[1].n or 0))
     more = len(groups[_MOST_KEY_GROUPS:])
-    note = f"And {more} smaller groups." * bool(more)
-    return tabulate("Key figures", (row(*group) for group in groups[:_MOST_KEY_GROUPS]), note=note)
+    largest = dict(groups[:_MOST_KEY_GROUPS])
+    note = legend(largest) + f" And {more} smaller groups." * bool(more)
+    return tabulate("Key figures", (row(*group) for group in largest.items()), note=note.strip())
 
 
 def subgroups(evaluation: Evaluation, other: str = "production") -> ReportTable | None:

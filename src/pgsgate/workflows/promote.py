@@ -9,6 +9,7 @@ from pgsgate.registry.overview import facts_of, standing_if_readable
 from pgsgate.registry.release import Released, refusal, settle_alias, way_on
 from pgsgate.registry.trust.log import Entry, Log
 from pgsgate.registry.versions import about, digests
+from pgsgate.report.standing import steps_to_promote
 
 
 class Promoted(Released):
@@ -52,7 +53,7 @@ def promote(version: str, *, registry: str | None = None) -> Promoted:
         if not review.awaits_promotion:
             return None
         if obstacles := review.obstacles():
-            remedy = way_on(facts_of(review).standing.steps)
+            remedy = way_on(steps_to_promote(facts_of(review)))
             raise refusal(f"{reference} cannot be promoted.", obstacles, remedy)
         # The policy and the reviewers may change; these show what they were on the day.
         kept = {"policy": review.policy, "verdict": review.verdict, "decisions": review.decisions}

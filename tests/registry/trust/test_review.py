@@ -53,7 +53,7 @@ def test_no_evidence_no_approval_and_failing_evidence_are_each_refused(refused, 
     refused("m/3", "There is no evidence")
     assert run("approve", "m/3", "--key", keys.reviewer).exit_code == 1
     add_evidence("m/3")
-    refused("m/3", "The version has 0 of the 1 approvals")
+    refused("m/3", "The version needs 1 approval, and has none")
     add_evidence("m/3", "biobank-b", auroc=(0.5, 0.005))
     refused("m/3", "discrimination (fail, biobank-b, EUR)")
 
@@ -257,7 +257,7 @@ def test_one_person_is_one_approval_whatever_their_keys_and_names(refused, run, 
     pgsgate.add_reviewer("reviewer", f"{keys.stranger}.pub")
     for key in (keys.reviewer, keys.reviewer, keys.stranger):
         pgsgate.approve("m/2", key=key)
-    refused("m/2", "The version has 1 of the 2 approvals")
+    refused("m/2", "The version needs 2 approvals, and has 1")
     pgsgate.approve("m/2", key=keys.second)
     assert len(pgsgate.promote("m/2").approved_by) == 2
 

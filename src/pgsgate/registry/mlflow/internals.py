@@ -7,6 +7,7 @@ import inspect
 import secrets
 import sqlite3
 import sys
+import warnings
 from contextlib import ExitStack, closing
 from functools import cache
 from importlib import import_module
@@ -201,7 +202,9 @@ def local_repository() -> Any:
 
 
 def server_app() -> Any:
-    from mlflow.server.fastapi_app import create_fastapi_app
+    with warnings.catch_warnings():  # meant for MLflow's authors, and not for our users
+        warnings.filterwarnings("ignore", "starlette.middleware.wsgi is deprecated")
+        from mlflow.server.fastapi_app import create_fastapi_app
 
     return create_fastapi_app()
 

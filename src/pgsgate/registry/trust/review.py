@@ -40,6 +40,7 @@ class Review:
     copies: Sequence["Review"] = ()  # other versions with this content
     # By digest: evidence that fails the same weights under another calibration.
     inherited: Mapping[str, Evidence] = field(default_factory=dict)
+    relatives: tuple[int, ...] = ()  # validated versions of these weights, calibrated otherwise
     bridges: Sequence[Bridge] = ()  # oldest first
 
     def with_copies(self, copies: Sequence["Review"]) -> "Review":
@@ -61,7 +62,7 @@ class Review:
             for digest, found in other.recorded.items()
             if digest not in other.withdrawn and inherited_failures(found, self.spec, self.policy)
         }
-        return replace(self, inherited=inherited)
+        return replace(self, inherited=inherited, relatives=tuple(r.number for r in relatives))
 
     def _fails(self, evidence: Evidence) -> bool:
         rival = evidence.incumbent_digest
@@ -298,9 +299,9 @@ class Review:
             found.append("The policy requires a signed registration: register it with --key.")
         if len(decisions.approved_by) < decisions.approvals_needed:
             lapsed = {a.reviewer: a.lapsed for a in decisions.approvals}
+            has, needs = len(decisions.approved_by), decisions.approvals_needed
             found.append(
-                f"The version has {len(decisions.approved_by)} of the {decisions.approvals_needed} "
-                "approvals that it needs."
+                f"The version needs {needs} approval{'s' * (needs > 1)}, and has {has or 'none'}."
                 + "".join(f" The approval of {r} has lapsed: {w}." for r, w in lapsed.items() if w)
             )
         elif not found and not self.approved_groups:
