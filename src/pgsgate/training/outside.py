@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy.special import ndtri_exp
 
 from pgsgate.core.errors import InputError, Refused
@@ -35,6 +36,7 @@ _SIZES = {
     "n_cases": "n_cases n_case ncase ncases n_cas nca",
     "n_controls": "n_controls n_control ncontrol ncontrols n_con n_ctrl nco",
 }
+_GROUPED = r"^[1-9]\d{0,2}[.,]\d{3}$"
 _MIN_OVERLAP = 0.05  # of the study's or the cohort's variants, whichever are fewer
 
 
@@ -91,7 +93,7 @@ def read_study(study: OutsideStudy, *, for_checks: bool = False) -> Study:
     for kind, column in p_values.items():
         with suppress(InputError):  # such as "<1e-300", which the standard errors make harmless
             z_of_p = np.fmax(z_of_p, _z_scores(cells, kind, column)[at])
-    n = _sample_sizes({kind: _numbers(cells, name)[at] for kind, name in counts.items()}, len(at))
+    n = _sample_sizes({kind: _people(cells, name)[at] for kind, name in counts.items()}, len(at))
     ratios = any(cells.distinct(name)[1] for name in ratio)
     return Study(
         file=study.file,
@@ -191,6 +193,21 @@ def _precision_columns(study: OutsideStudy, source: TextFile) -> dict[str, str]:
 def _numbers(cells: Table, column: str) -> np.ndarray:
     # A heading comes again where files have been joined end to end.
     return cells.numbers(column, missing=[column, "inf", "-inf"])
+
+
+def _people(cells: Table, column: str) -> np.ndarray:
+    """12.000 is refused, unless a cell such as 812.5 or 1812.345 shows the mark to be decimal."""
+    values = _numbers(cells, column)
+    if not (values >= 1000).any():
+        grouped = np.asarray(pc.match_substring_regex(cells.columns[column], _GROUPED))
+        if not (values[~grouped] % 1 > 0).any():
+            cells.refuse(
+                grouped,
+                "This number of people has a mark that may separate thousands or decimals.",
+                "Write it as a whole number with no separator, as in 12000.",
+                column,
+            )
+    return values
 
 
 def _sample_sizes(counts: dict[str, np.ndarray], rows: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 import pgsgate
 from pgsgate.cli import main
-from pgsgate.core.errors import Refused
+from pgsgate.core.errors import InputError, Refused
 from pgsgate.registry.sources import load_one
 from pgsgate.training.outside import read_study
 from pgsgate.training.settings import OutsideStudy
@@ -124,6 +124,7 @@ SPOILED = {
     "gwas-standard-errors": lambda s: s.assign(standard_error=s["standard_error"] * 3**RANDOM),
     "gwas-p-values": lambda s: s.assign(p=2 * ndtr(-2 * np.abs(s["beta"] / s["standard_error"]))),
     "ld-mismatch": lambda s: s.assign(beta=s["beta"] * np.where(RANDOM < 0.3, -1, 1)),
+    "gwas-signs": lambda s: s.assign(beta=s["beta"].abs()),
     "gwas-filtered": lambda s: s[(s["beta"] / s["standard_error"]).abs() > 2],
     "gwas-heritability": lambda s: s.assign(n=600, standard_error=s["standard_error"] / 1.2),
     "no-signal": lambda s: s.assign(standard_error=s["standard_error"] * 20),
@@ -135,6 +136,60 @@ def test_a_bad_study_is_refused_for_its_own_cause(fit, study, code):
     with pytest.raises(Refused) as refused:
         fit(SPOILED[code](study))
     assert refused.value.code == code
+
+
+def test_a_study_may_name_the_raising_allele_of_every_variant(fit, study):
+    turned = study.assign(effect_allele="A", other_allele="G", beta=-study["beta"])
+    turned[FREQUENCY] = 1 - study[FREQUENCY]
+    found = fit(study.where(study["beta"] > 0, turned, axis=0))
+    np.testing.assert_allclose(weights(found), weights(fit(study)), atol=1e-6)
+
+
+def test_the_variants_with_most_of_the_evidence_are_not_the_ones_left_out(fit, study):
+    fewer = np.where(RANDOM < 0.2, 1, 10)
+    meta = study.assign(n=STUDY / fewer, standard_error=study["standard_error"] * fewer**0.5)
+    for given, cause in ((meta, "a sample size"), (meta.drop(columns="n"), "a standard error")):
+        with pytest.raises(Refused, match=f"variants have {cause}"):
+            fit(given)
+
+
+def test_a_chromosome_may_have_a_sample_size_of_its_own(fit, study):
+    fewer = np.where(study["chromosome"] == 2, 4, 1)
+    found = fit(study.assign(n=STUDY / fewer, standard_error=study["standard_error"] * fewer**0.5))
+    assert not dropped(found)
+
+
+def test_a_chromosome_that_either_side_lacks_is_refused_or_for_x_noted(fit, study):
+    with pytest.raises(Refused, match=r"study has no estimate .* chromosome 2\."):
+        fit(study[:300])
+    more = study[:30].drop(columns="rsid")
+    with pytest.raises(Refused, match=r"reference has none .* chromosome 3\."):
+        fit(pd.concat([study, more.assign(chromosome=3)]))
+    assert "X has no weights" in fit(pd.concat([study, more.assign(chromosome=23)])).notes[0]
+
+
+def test_a_sample_size_is_never_misread_for_its_separator(study, tmp_path):
+    def sizes(column, *cells):
+        path = tmp_path / "study.tsv"
+        study[:2].drop(columns="n").assign(**{column: cells}).to_csv(path, sep="\t", index=False)
+        return read_study(OutsideStudy(file=path, build="GRCh37"), for_checks=True).n.tolist()
+
+    for column, *cells in (
+        ("n", "12.000", "950"),
+        ("n", "12,000", "9,871"),
+        ("ncase", "1.200", ""),
+    ):
+        with pytest.raises(InputError, match=f"column {column}.*thousands"):
+            sizes(column, *cells)
+    assert sizes("n_eff", "812.345", "1812.345") == [812.345, 1812.345]
+    assert sizes("n_eff", "812.345", "812.5") == [812.345, 812.5]
+
+
+def test_effects_for_each_sd_of_a_genotype_are_not_taken_for_another_ancestry(fit, study):
+    se = 1 / np.sqrt(STUDY) * (1 + RANDOM / 100)
+    with pytest.raises(Refused) as refused:
+        fit(study.assign(beta=study["beta"] / study["standard_error"] * se, standard_error=se))
+    assert refused.value.code == "gwas-standard-errors"
 
 
 def test_a_reference_of_another_ancestry_or_too_few_people_is_refused(fit, study, tmp_path):

@@ -6,7 +6,7 @@ from scipy.special import ndtr
 
 from pgsgate.core.errors import Refused
 from pgsgate.training.genome_wide.ld import Ld
-from pgsgate.training.genome_wide.neighbours import NeighbourCheck, check_neighbours
+from pgsgate.training.genome_wide.neighbours import NeighbourCheck, check_neighbours, opposed_pairs
 from pgsgate.training.genome_wide.sampler import MISMATCH
 from pgsgate.training.variants import VariantStep
 
@@ -14,6 +14,8 @@ MAX_FST = 0.02  # about 0.01 across Europe, and 0.03 between Europe and South As
 MAX_MISMATCH = 0.1
 _FOLD = 1.5  # by which a sample size may differ from the typical one
 _FAR = 0.15  # between two allele frequencies
+_BY_CHANCE = 0.15  # more of the weak pairs than of the strong have opposed signs; usually about 0.4
+_WEAK, _STRONG = 0.3, 1.5  # |z|
 _FEWEST = 50  # variants
 _TELLING = 2.5, 30  # |z| at which rounding hardly matters, and a p-value is not yet written as 0
 _VARIED, _LEAST_RANKED = 0.2, 0.5  # the SD of log heterozygosity, and a rank correlation
@@ -24,8 +26,8 @@ class Checks:
     """The variants that are still `used`, narrowed one check at a time.
 
     `estimates` has a row for each variant of the LD. From the study it has `beta`, `se`, `n`,
-    `z_of_p` and `study_frequency`, NaN where unknown; from the reference, `frequency` and
-    `variance`.
+    `z_of_p` and `study_frequency`, NaN where unknown, and `counts_alt`; from the reference,
+    `chrom`, `frequency` and `variance`.
     """
 
     def __init__(self, estimates: pd.DataFrame, people: int) -> None:
@@ -53,21 +55,26 @@ class Checks:
                 code="gwas-filtered",
             )
 
-    def sample_sizes(self) -> np.ndarray:
-        """Each variant's, over the typical one. All 1 where the study gives none."""
+    def sample_sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each variant's, over the study's typical one and over its chromosome's. 1 if not given.
+
+        Only variants in LD need like sizes, and X is often tested in fewer of a study's cohorts.
+        """
         n = self._column("n")
         if not (known := self.used & (n > 0)).any():
-            return np.ones(len(n))
-        relative = n / np.quantile(n[known], 0.5, method="higher")
+            return np.ones(len(n)), np.ones(len(n))
+        chrom = self._estimates["chrom"]
+        typical = self._estimates["n"][known].groupby(chrom[known]).agg(_typical_size)
+        local = n / typical.reindex(chrom).to_numpy()
         self._drop(
             "Sample size far from the others'",
-            ~((relative >= 1 / _FOLD) & (relative <= _FOLD)),
+            ~((local >= 1 / _FOLD) & (local <= _FOLD)),
             0.5,
-            f"have a sample size that is missing, or over {_FOLD} times from the median",
+            f"have a sample size that is missing, or over {_FOLD} times from the typical one",
             "Keep the variants that nearly all of the study's people were tested at.",
             "gwas-sample-sizes",
         )
-        return relative
+        return n / _typical_size(n[known]), local
 
     def frequencies(self) -> float | None:
         """Hudson's Fst between the study and the reference, if the study gives frequencies."""
@@ -107,10 +114,12 @@ class Checks:
         precision, both = implied / variance, self._estimates[["variance"]].assign(implied=implied)
         both = both[self.used]
         typical = float(np.median(precision[self.used]))
+        # Where the study does not give its sample sizes, this is what shows them.
+        apart = np.abs(np.log(precision / _typical_size(precision[self.used])))
         copies = 2 * self._people * np.minimum(own, 1 - own)
         self._drop(
             "Standard error contradicts the reference's frequency",
-            ~(np.abs(np.log(precision / typical)) < np.log(_FOLD) + 2 / np.sqrt(copies)),
+            ~(apart < np.log(_FOLD) + 2 / np.sqrt(copies)),
             0.25 if same_ancestry else 0.1,
             "have a standard error that contradicts the reference's allele frequency",
             "Use an LD reference of the study's ancestry. If sample sizes differ by variant, name "
@@ -120,6 +129,14 @@ class Checks:
         # Among common variants no ratio is far out, even in another ancestry, but the order is.
         ranked = both.rank().corr().iat[0, 1]
         if np.log(both["variance"]).std() > _VARIED and ranked < _LEAST_RANKED:
+            if same_ancestry:
+                raise Refused(
+                    "The standard errors do not follow the allele frequencies: those that they "
+                    f"imply correlate by only {ranked:.2f} with the reference's.",
+                    remedy="Give effects and standard errors for one copy of an allele, not "
+                    "z-scores or effects for each SD of a genotype.",
+                    code="gwas-standard-errors",
+                )
             raise Refused(
                 "The LD reference is of another ancestry than the study: its allele frequencies "
                 f"correlate by only {ranked:.2f} with those that the standard errors imply.",
@@ -128,9 +145,9 @@ class Checks:
             )
         return typical
 
-    def p_values(self) -> None:
+    def p_values(self, stated_z: np.ndarray) -> None:
         """Of the variants left out too, or the strongest could go one by one, unremarked."""
-        z, implied = np.abs(self._column("beta") / self._column("se")), self._column("z_of_p")
+        z, implied = np.abs(stated_z), self._column("z_of_p")
         telling = (implied > _TELLING[0]) & (implied < _TELLING[1])
         unlike = np.sum(telling & ((z > _FOLD * implied) | (implied > _FOLD * z)))
         if unlike > max(0.1 * telling.sum(), 5):
@@ -141,6 +158,25 @@ class Checks:
                 "of their logarithms. Use the p-values alone with --columns se=, or the standard "
                 "errors alone with --columns p=,log10_p=.",
                 code="gwas-p-values",
+            )
+
+    def signs(self, ld: Ld, z: np.ndarray) -> None:
+        """Effects of one sign are sound if each row names the allele that raises the trait.
+
+        Lost signs would pass `neighbours`, as most alleles in close LD correlate positively. But
+        only true signs contradict the LD far more often where the evidence is weak.
+        """
+        stated = np.where(self._column("counts_alt"), z, -z)[self.used]
+        if min(np.mean(stated > 0), np.mean(stated < 0)) > 0.01:
+            return
+        opposed, evidence = opposed_pairs(ld, z, self.used)
+        weak, strong = opposed[evidence < _WEAK], opposed[evidence > _STRONG]
+        if min(len(weak), len(strong)) < _FEWEST or weak.mean() < strong.mean() + _BY_CHANCE:
+            raise Refused(
+                "The effects seem to have lost their signs: nearly all have the same one, and the "
+                "LD does not show that the effect alleles were chosen to make it so.",
+                remedy="Give the effects as the study made them, both positive and negative.",
+                code="gwas-signs",
             )
 
     def neighbours(self, ld: Ld, z: np.ndarray) -> NeighbourCheck:
@@ -180,3 +216,13 @@ class Checks:
             raise Refused(problem, remedy=remedy, code=code)
         self.used = self.used & ~faulty
         self.steps.append(VariantStep(reason=reason, dropped=dropped, remaining=before - dropped))
+
+
+def _typical_size(sizes: np.ndarray | pd.Series) -> float:
+    """The median, weighted by size, so that the variants with the most evidence are the ones kept.
+
+    The largest tenth weigh alike, or a few wrong cells could decide it.
+    """
+    n = np.sort(sizes)
+    weights = np.cumsum(np.minimum(n, n[len(n) * 9 // 10]))
+    return float(n[np.searchsorted(weights, weights[-1] / 2, side="right")])

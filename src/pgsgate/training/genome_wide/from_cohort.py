@@ -30,7 +30,9 @@ class CohortShrinkage:
         options, covariates = settings.genome_wide, _covariates(people, trait)
         self._reference = reference = LdReference.of(source, people, options.ld_people, covariates)
         measured = reference.measure(associated.dropna(subset="beta"))
-        measured = measured.assign(n=np.nan, z_of_p=np.nan, study_frequency=associated["frequency"])
+        measured = measured.assign(
+            n=np.nan, z_of_p=np.nan, study_frequency=associated["frequency"], counts_alt=True
+        )
         common = measured[~reference.is_too_rare(measured)]
         self._estimates = along_genome(common, options.max_variants)
         # Exact frequencies at so many variants would tell whether a given person was in the cohort.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.core.errors import Refused
-from pgsgate.core.genome import Build
+from pgsgate.core.genome import Build, X
 from pgsgate.core.traits import TraitType
 from pgsgate.training.genome_wide.ld import Ld
 from pgsgate.training.genome_wide.reference import LdReference, along_genome
@@ -22,6 +22,7 @@ from pgsgate.weights.table import WeightTable
 # Standard errors imply an outcome's variance. For a share of cases p it is p(1 − p), at most 0.25,
 # in a linear model, and 1 / p(1 − p), at least 4, in a logistic one.
 _LINEAR_BELOW, _LOGISTIC_ABOVE = 0.3, 2.5
+_MOST_STRAY = 0.005  # of the variants; the smallest autosome has over 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ def weights_from_study(
     reference = LdReference.of(source, cohort.people, options.ld_people)
     read = read_study(study, for_checks=True)
     estimates, steps = _estimates(read, cohort, reference, settings)
+    has_x = (read.table.rows["chrom"] == X).any()
     ratios, trait_type = read.has_ratios, trait_type or read.trait_type
     del read  # to make room for the LD
     notes = []
@@ -69,6 +71,8 @@ def weights_from_study(
         raise Refused(
             error.problem, remedy=error.remedy, file=study.file, code=error.code
         ) from None
+    if has_x and not (shrunk.variants["chrom"] == X).any():
+        notes.append("X has no weights: the reference lacks it, or its variants failed the checks.")
     if scale != 1:
         notes.append(f"The effects were a linear model's, and are {scale:.3g} times as log odds.")
     variance = shrunk.architecture.genetic_variance * scale**2
@@ -91,6 +95,7 @@ def _estimates(
     matched = line_up(read, variants, cohort.genotypes.knows_ref, cohort.build, cohort.chain)
     estimates = variants.join(matched.set_axis(variants.index))
     found = estimates["beta"].notna()
+    _check_chromosomes(read, estimates["chrom"], found)
     # The LD of all of the reference's variants serves the next study too, unless most are unused.
     most = settings.genome_wide.max_variants
     whole = found.mean() >= 0.5 and len(estimates) <= most
@@ -98,7 +103,7 @@ def _estimates(
     left = {
         "In the study": read.rows,
         "No estimate, or the same row again": len(read.table),
-        "Not matched to a common, well-called variant of the reference": int(found.sum()),
+        "No single match to a common, well-called reference variant": int(found.sum()),
         f"Thinned to {most:,}": int(estimates["beta"].count()),
     }
     before = [read.rows, *left.values()]
@@ -108,6 +113,25 @@ def _estimates(
         if at == 0 or count < before[at]
     ]
     return estimates, steps
+
+
+def _check_chromosomes(study: Study, reference: pd.Series, found: pd.Series) -> None:
+    """Studies and references often come as a file for each chromosome, and one can go missing."""
+    sides = (
+        (study.table.rows["chrom"], "The LD reference has none of the study's variants"),
+        (reference, "The study has no estimate for the LD reference's variants"),
+    )
+    matched = reference[found].unique()
+    for chrom, problem in sides:
+        lost = chrom[chrom.between(1, 22) & ~chrom.isin(matched)]
+        if len(lost) > _MOST_STRAY * len(chrom):
+            raise Refused(
+                f"{problem} on chromosome {', '.join(map(str, np.unique(lost)))}.",
+                remedy="Check that no file is missing or cut short. For a score of part of the "
+                "genome, give a study and a reference of the same chromosomes.",
+                file=study.file,
+                code="gwas-chromosomes",
+            )
 
 
 def _to_log_odds(shrunk: Shrunk, ratios: bool) -> float:

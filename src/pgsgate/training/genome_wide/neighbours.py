@@ -4,6 +4,7 @@ The test is close to DENTIST's (Chen and others, 2021, Nature Communications 12:
 room for a variant's own effect, so that a true signal is not taken for an error.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ _OWN_EFFECT = 1.5  # the most that a variant may add, over its z-score or the on
 _LIMIT = 5  # standard deviations
 _CLOSE = 0.8  # |r| of the pairs in which the mismatch is measured
 _FEWEST_PAIRS = 30
+_LINKED = 0.6, 0.9  # |r| at which chance often opposes the signs of weak effects, but not of strong
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,21 +35,36 @@ class NeighbourCheck:
 def check_neighbours(ld: Ld, z: np.ndarray, used: np.ndarray) -> NeighbourCheck:
     outliers, pairs, ld_scores = np.zeros(len(z), bool), [], 0.0
     with threadpool_limits(1):
-        for rows, square in map(ld.block, range(len(ld))):
-            if not len(inside := np.flatnonzero(used[rows])):
-                continue
-            for window in np.array_split(inside, -(-len(inside) // _WINDOW)):
-                r, at = square[window][:, window] / ONE, rows.start + window
-                ld_scores += (r * r).sum() - len(r) * (len(r) - 1) / ld.people
-                outliers[at] = wrong = _outliers(r, z[at], ld.people)
-                r[:, wrong] = r[wrong] = 0
-                pairs.append(_close_pairs(r, z[at]))
+        for at, r in _windows(ld, used):
+            ld_scores += (r * r).sum() - len(r) * (len(r) - 1) / ld.people
+            outliers[at] = wrong = _outliers(r, z[at], ld.people)
+            r[:, wrong] = r[wrong] = 0
+            pairs.append(_close_pairs(r, z[at]))
     lacking, expected = np.hstack(pairs)
     mismatch = error = 0.0
     if len(expected) >= _FEWEST_PAIRS:
         mismatch = lacking.sum() / expected.sum()
         error = np.sqrt(2 * np.sum((lacking - mismatch * expected) ** 2)) / expected.sum()
     return NeighbourCheck(outliers, mismatch, error, max(ld_scores / used.sum(), 1))
+
+
+def opposed_pairs(ld: Ld, z: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each linked pair: whether its signs contradict its LD, and the smaller |z|."""
+    opposed, evidence = [], []
+    for at, r in _windows(ld, used):
+        first, second = np.nonzero(np.triu((np.abs(r) > _LINKED[0]) & (np.abs(r) < _LINKED[1])))
+        one, other = z[at[first]], z[at[second]]
+        opposed.append(r[first, second] * one * other < 0)
+        evidence.append(np.minimum(np.abs(one), np.abs(other)).astype(np.float32))
+    return np.concatenate(opposed), np.concatenate(evidence)
+
+
+def _windows(ld: Ld, used: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Runs of the used variants, and their correlations."""
+    for rows, square in map(ld.block, range(len(ld))):
+        if len(inside := np.flatnonzero(used[rows])):
+            for window in np.array_split(inside, -(-len(inside) // _WINDOW)):
+                yield rows.start + window, square[window][:, window] / ONE
 
 
 def _outliers(r: np.ndarray, z: np.ndarray, people: int) -> np.ndarray:

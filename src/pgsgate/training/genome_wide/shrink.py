@@ -48,16 +48,18 @@ def shrink(
 ) -> Shrunk:
     """`estimates` are as `Checks` takes them. The LD is asked for once the quick checks pass."""
     beta, se, n = (estimates[name].to_numpy() for name in ("beta", "se", "n"))
+    stated_z = beta / se
     # A large effect lowers the residual variance, and with it its own standard error.
     se = np.sqrt(se**2 + np.nan_to_num(beta**2 / n))
     checks = Checks(estimates.assign(se=se), people)
     checks.not_filtered()
-    relative_n = checks.sample_sizes()
+    relative_n, local_n = checks.sample_sizes()
     fst = checks.frequencies()
     precision = checks.standard_errors(relative_n, same_ancestry=fst is not None)
-    checks.p_values()
+    checks.p_values(stated_z)
     ld, unit = get_ld(), se * np.sqrt(relative_n)
-    neighbours = checks.neighbours(ld, beta / unit)
+    checks.signs(ld, beta / se)
+    neighbours = checks.neighbours(ld, beta / se / np.sqrt(local_n))
     guess, used = checks.signal(beta / se, neighbours.ld_score), checks.used
 
     # From the standard errors, so that the weights hold nothing of the reference's frequencies.
@@ -74,8 +76,9 @@ def shrink(
     if size and posterior.explained > size:
         raise Refused(
             f"The effects imply a heritability of {posterior.explained / size:.2f}, which is "
-            "impossible: the standard errors or the sample size are too small.",
-            remedy="Check both, and that the study was adjusted for ancestry and relatedness.",
+            f"impossible: the standard errors or the sample size ({size:,.0f}) are too small.",
+            remedy="Check both: a size written as 12.000 may have been read as 12. Check too that "
+            "the study was adjusted for ancestry and relatedness.",
             code="gwas-heritability",
         )
     architecture = Architecture(
