@@ -1,4 +1,4 @@
-"""What the batch checks add to `pgsgate predict`, as CPU seconds of the whole command.
+"""What the batch checks add to `pgsgate predict`, as CPU and wall seconds of the whole command.
 
     python -m benchmarks.batch_cost [--repeats N]
 
@@ -100,18 +100,18 @@ def main() -> None:
             make_project(folder, count)
         for people in SIZES:
             words = f"predict m/1 --unreleased --cohort {people}.toml -o results.tsv".split()
-            without, checked = (
-                min(
-                    timed(
-                        sys.executable, "-c", _COMMAND.format(code), *words, cwd=folder
-                    ).cpu_seconds
+            runs = [
+                [
+                    timed(sys.executable, "-c", _COMMAND.format(code), *words, cwd=folder)
                     for _ in range(repeats)
-                )
+                ]
                 for code in (_UNCHECKED, "from pgsgate.prediction import results")
-            )
-            added = f"{checked / without - 1:.0%}"
-            table.append([f"{count:,}", f"{people:,}", f"{without:.2f}", f"{checked:.2f}", added])
-    print_table(["Rows", "People", "Without", "With", "Added"], table)
+            ]
+            table.append([f"{count:,}", f"{people:,}"])
+            for clock in ("cpu_seconds", "seconds"):
+                without, checked = (min(getattr(run, clock) for run in each) for each in runs)
+                table[-1] += [f"{without:.2f}", f"{checked / without - 1:.0%}"]
+    print_table(["Rows", "People", "CPU without", "Added", "Wall without", "Added"], table)
 
 
 if __name__ == "__main__":

@@ -157,4 +157,10 @@ OTHER_FAULTS: dict[str, Callable[[Run], np.ndarray]] = {
     ),
     "Every second well a repeat": _repeated,
     "Samples out of order": lambda r: np.roll(r.copies, 1, axis=1),
+    "One chromosome's samples out of order": lambda r: r.at(
+        r.a_chromosome(), np.roll(r.copies, 1, axis=1)
+    ),
+    "Only the palindromic SNPs of frequency 0.42 to 0.58 on the other strand": lambda r: r.at(
+        r.palindromic & (np.abs(r.frequency[:, 0] - 0.5) < 0.08), 2 - r.copies
+    ),
 }

@@ -18,6 +18,7 @@ from pgsgate.prediction.profile.duplicates import DUPLICATED
 from pgsgate.prediction.profile.expected import from_profiles
 from pgsgate.prediction.profile.likeness import measure_likeness
 from pgsgate.prediction.profile.markers import MOST_MARKERS, choose_markers, from_text
+from pgsgate.prediction.profile.pc_order import check_pcs
 from pgsgate.prediction.profile.screening import LACKS_VARIANCE
 from pgsgate.prediction.results import give_results
 from pgsgate.prediction.standing import Standing
@@ -148,6 +149,13 @@ RARE_AS = 2 * (FREQUENCIES["A"] > 0.5)
 FAULTS = {
     "palindromic SNPs.*other strand.* rs0 ": lambda g: np.where(PALINDROMIC, 2 - g, g),
     "alleles are exchanged. See rs1 .line 2": lambda g: np.where(ROW == 1, 2 - g, g),
+    "frequency over 0.4.*other strand": lambda g: np.where(
+        PALINDROMIC & (abs(FREQUENCIES["A"] - 0.5) < 0.1), 2 - g, g
+    ),
+    "some of the samples.*other strand": lambda g: np.where(
+        PALINDROMIC & (np.arange(len(g)) < 45)[:, None], 2 - g, g
+    ),
+    "hardly any heterozygous": lambda g: 0 * g,
     "the same homozygote": lambda g: np.where(ROW % 13 == 0, 0, g),
     "probably contaminated": lambda g: np.where(by_chance(g, 0.1), 1, g),
     "called as homozygotes": lambda g: np.where(by_chance(g, 0.15) & (g == 1), 2 * (ROW % 2), g),
@@ -200,6 +208,7 @@ def test_a_bad_sample_gets_a_reason_and_does_not_stop_the_rest(release):
     counts[5, -ON_X:] = 2 * (counts[5, -ON_X:] > 0)
     sex[6] = "male"
     counts[7] = np.where(PALINDROMIC, 2 - counts[7], counts[7])
+    counts[8] = 0
     found = given(release, counts, sex=sex)
     expected = [
         samples.CONTAMINATED,
@@ -208,12 +217,56 @@ def test_a_bad_sample_gets_a_reason_and_does_not_stop_the_rest(release):
         LACKS_VARIANCE,
         samples.POORLY_IMPUTED,
     ]
-    expected += [samples.OTHER_SEX, samples.OTHER_SEX, samples.OTHER_STRAND]
+    expected += [samples.OTHER_SEX, samples.OTHER_SEX, samples.OTHER_STRAND, samples.BLANK]
     assert list(found.table["no_result_reason"].dropna()) == expected
     summary = summarize(found.batch, found.table)
-    assert summary.results is None and set(summary.no_results.values()) == {None}
+    assert summary.results == 31
+    assert summary.no_results == {"; or ".join(sorted(set(expected))): 9}
     with pytest.raises(BadBatch, match="out of order"):
         given(release, counts, sex=["male", "female"] * 20)
+
+
+def test_a_family_is_no_fault(release):
+    parents, rng = draw("AA"), np.random.default_rng(0)
+    children = (rng.random((10, 2, ROWS)) < parents / 2).sum(axis=1)
+    assert not reasons(release, np.vstack([parents, children])).any()
+
+
+def test_men_whose_x_is_written_as_heterozygous_are_not_called_out_of_order(release):
+    with pytest.raises(BadBatch, match="No sample has a man's calls"):
+        given(release, draw("A" * 20), sex=["male", "female"] * 10)
+
+
+def test_no_small_count_follows_from_a_summary(release):
+    batch = given(release, draw("A")).batch
+
+    def shown(**counts):
+        withheld = [reason for reason, count in counts.items() for _ in range(count)]
+        summary = summarize(batch, pd.DataFrame({"no_result_reason": withheld + [None] * 20}))
+        return summary.results, summary.no_results
+
+    assert shown(a=599, b=1) == shown(a=596, b=4) == (20, {"a; or b": 600})
+    assert shown(a=599, b=7, c=1) == (20, {"a": 599, "b; or c": 8})
+    assert shown(a=599, b=3, c=2) == (20, {"a": 599, "b; or c": 5})
+    assert shown(a=1, b=1) == shown(a=1, b=3) == (None, {"a": None, "b": None})
+
+
+def test_pcs_must_follow_the_genotypes_of_a_mixed_batch(release):
+    expected = from_profiles(release.profiles, choose_markers(TABLE).names)
+    one, other = expected.subgroups
+    higher = other.model_copy(update={"score_mean": one.score_mean + one.score_sd})
+    expected, rng = replace(expected, subgroups=(one, higher)), np.random.default_rng(0)
+    share = np.arange(60) % 3 / 2
+    pcs = np.column_stack([share, 0 * share]) + rng.normal(0, 0.05, (60, 2))
+
+    def found(pcs, share=share):
+        checks = check_pcs(pcs, (one.score_sd, 0), np.column_stack([1 - share, share]), expected)
+        return " ".join(f"{check.status}: {check.message}" for check in checks)
+
+    assert found(pcs).startswith("pass")
+    assert "out of order" in found(rng.permutation(pcs))
+    assert "the other way" in found(-pcs)
+    assert not found(pcs, share / 20)
 
 
 def test_control_samples(release):
@@ -221,8 +274,10 @@ def test_control_samples(release):
     counts[1] = counts[0]
     known = dict.fromkeys(["p0", "p1"], counts[0] @ WEIGHTS)
     assert not reasons(release, counts, controls=known).any()
-    with pytest.raises(BadBatch, match=r"Control 1 of 2 is [0-9.]+ SD"):
+    with pytest.raises(BadBatch, match=r"Control 1 of 2 is over 0.1 SD"):
         given(release, counts[::-1], controls=known)
+    with pytest.raises(BadBatch, match="Control 1 of 2 has calls on X"):
+        given(release, counts, controls=known, sex=["male"] + ["female"] * 9)
     with pytest.raises(InputError, match="Control 1 of 1 is not"):
         given(release, counts, controls={"p10": 0})
 
@@ -235,7 +290,7 @@ def test_only_calls_that_a_control_would_usually_have_excuse_it(release):
     always = Standing(profiles=profiled(lacking(draw("A" * 200, 0))))
     off = {"p0": given(always, lacking(counts)).table["score"]["p0"] + 0.3 * sd}
     assert not reasons(release, lacking(counts), controls=off).any()
-    with pytest.raises(BadBatch, match="Control 1 of 1 is 0"):
+    with pytest.raises(BadBatch, match="Control 1 of 1 is over"):
         given(always, lacking(counts), controls=off)
 
 

@@ -119,6 +119,9 @@ def test_recorded_batches_are_charted_and_a_drift_is_flagged(people, study):
     assert len(client.get_metric_history(newest, "batch/score_mean")) == 8
     with pytest.raises(pgsgate.Refused):
         pgsgate.predict("t2d/2", cohort=file, record=True, controls={batch[0]: 99})
+    Path("lab/keep.txt").write_text(batch[0])
+    pgsgate.predict("t2d/2", cohort=file, record=True)
+    assert pgsgate.history("t2d").entries[-1].summary == "under 5 people: passed"
     assert "stopped by controls" in pgsgate.write_report("t2d/2").text
     assert pgsgate.verify().ok
 

@@ -125,9 +125,6 @@ def predict(model: str, **options: Any) -> None:
         show(records.participant_flow(result.flow))
         show(batch.no_results(result.batch))
         withheld = "under 5" if result.no_result is None else f"{result.no_result:,}"
-        summary = result.batch
-        if result.no_result:  # then a range for the rest would hide nothing
-            summary = summary.model_copy(update={"results": result.people - result.no_result})
-        say(f"{result.model}{at_age}: {batch.headline(summary)}, {withheld} with no result.")
+        say(f"{result.model}{at_age}: {batch.headline(result.batch)}, {withheld} with no result.")
         say(batch.checks_in_a_line(result.batch))
     say(*(f"Wrote {path}" for path in (result.output, result.report) if path))

@@ -1,6 +1,6 @@
 """Hold a batch, and each person in it, against the people behind the version."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,10 +10,14 @@ import pandas as pd
 from pgsgate.core.errors import Refused
 from pgsgate.core.populations import EVERYONE, UNLABELLED, named
 from pgsgate.evidence.batch import BatchCheck, BatchSummary
+from pgsgate.model.spec import Component
 from pgsgate.prediction.no_result import NoResult, too_sparse
 from pgsgate.prediction.off_axes import are_off_axes, off_axes_limit, with_the_pcs
+from pgsgate.prediction.pc_fit import CHECK_THE_PCS
 from pgsgate.prediction.profile.comparison import BatchComparison
 from pgsgate.prediction.profile.controls import check_controls, find_controls
+from pgsgate.prediction.profile.pc_order import PC_CHECK, check_pcs
+from pgsgate.prediction.profile.samples import OTHER_SEX
 from pgsgate.prediction.profile.screening import CoveredPeople, Screening, fails, screen
 from pgsgate.prediction.profile.stored import calibration_profiles
 from pgsgate.prediction.scored import ScoredCohort
@@ -54,11 +58,12 @@ class BadBatch(Refused):
         problem = f"The batch fails its checks, so nobody gets a result. {first.message}"
         if names := ", ".join(dict.fromkeys(c.check for c in others if c.check != first.check)):
             problem += f" These checks fail too, perhaps for the same reason: {names}."
-        super().__init__(
-            problem,
-            remedy="Correct the genotypes and run it again.",
-            code="batch",
-        )
+        if first.check == PC_CHECK:
+            super().__init__(problem, remedy=CHECK_THE_PCS, code="pcs")
+        else:
+            super().__init__(
+                problem, remedy="Correct the genotypes and run it again.", code="batch"
+            )
         self.batch = batch
 
 
@@ -83,12 +88,14 @@ def check_batch(
             standing.validated,
         )
         markers, own = scored.markers[component.name], scored.by_component[component.name]
-        held_against = partial(screen, markers, own, np.flatnonzero(who), sex[who], is_control[who])
+        served = np.flatnonzero(who), sex[who], is_control[who]
+        held_against = partial(screen, markers, own, *served, threads=scored.cohort.compute.threads)
         found, covered = _screened(held_against, covered)
         screenings.append((who, found))
         part = {"component": component.name} if len(scored.model.weights) > 1 else {}
         limit = off_axes_limit(scored, covered)
         checks += [with_the_pcs(c, scored, limit).model_copy(update=part) for c in found.checks]
+        checks += [c.model_copy(update=part) for c in _pc_order(scored, component, who, found)]
         cohorts += [profile.cohort for profile in covered.profiles]
         undescribed = _undescribed(standing, covered)
         strangers = found.unlike | are_off_axes(scored, limit)[who]
@@ -111,19 +118,20 @@ def check_batch(
         return whole
 
     each = [found for _, found in screenings]
+    spoiled = [
+        NoResult(by_person([reason.who for reason in same]), same[0].reason)
+        for same in zip(*(found.reasons for found in each), strict=True)
+    ]
     if controls:
         score = np.where(too_sparse(scored.scores.missing_share), np.nan, scored.score)
         figures = (
             score,
             by_person([f.newly_missing for f in each]),
             by_person([f.score_sd for f in each]),
+            next(reason.who for reason in spoiled if reason.reason == OTHER_SEX),
         )
         known = np.array(list(controls.values()), float)
         checks.append(check_controls(known, *(values[places] for values in figures)))
-    spoiled = [
-        NoResult(by_person([reason.who for reason in same]), same[0].reason)
-        for same in zip(*(found.reasons for found in each), strict=True)
-    ]
     columns = {
         "score": scored.score,
         "z": by_person([found.z for found in each]),
@@ -154,6 +162,17 @@ def _screened(
         if not fails((found := held_against(nobody)).checks):
             return found, nobody
     return held_against(covered), covered
+
+
+def _pc_order(
+    scored: ScoredCohort, component: Component, who: np.ndarray, found: Screening
+) -> Iterator[BatchCheck]:
+    fitted, usable = component.recalibration, found.compared & ~found.unlike
+    if scored.pcs is None or fails(found.checks):
+        return
+    if fitted and fitted.distribution and fitted.pc_source == "cohort":
+        pcs, shares = scored.pcs[who][usable, : fitted.pc_count], found.likeness.shares[usable]
+        yield from check_pcs(pcs, fitted.distribution.mean.pcs, shares, found.expected)
 
 
 def _undescribed(standing: Standing, covered: CoveredPeople) -> tuple[str, ...]:

@@ -12,7 +12,9 @@ _MATERIAL = 0.03  # of the score's variance; a fit to 500 people has about 0.01 
 _APART = 0.003  # of it between labelled groups: about 0.1 SD between two
 _SURE = 4  # standard errors
 _FEWEST = 30  # people
-_REMEDY = "Check that each row's PCs belong to its ID, in the order and on the axes that are named."
+CHECK_THE_PCS = (
+    "Check that each row's PCs belong to its ID, in the order and on the axes that are named."
+)
 
 
 def require_fitting_pcs(scored: ScoredCohort) -> None:
@@ -35,7 +37,7 @@ def require_fitting_pcs(scored: ScoredCohort) -> None:
             raise Refused(
                 "The scores do not follow these PCs as they did in the model's calibration, so "
                 "each person would be compared with the wrong ancestry.",
-                remedy=_REMEDY,
+                remedy=CHECK_THE_PCS,
                 file=file,
                 code="pcs",
             )
@@ -51,7 +53,7 @@ def require_telling_pcs(
     if between > _APART and beyond_chance and explained < between / 100:
         raise Refused(
             "The score differs between the ancestry groups, and the PCs show none of it.",
-            remedy=f"{_REMEDY} PCs that were computed within each group will not do.",
+            remedy=f"{CHECK_THE_PCS} PCs that were computed within each group will not do.",
             file=file,
             code="pcs",
         )

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from pgsgate.core.limits import is_small
 from pgsgate.evidence.batch import BatchFigures, BatchSummary
+from pgsgate.evidence.performance import Count
 from pgsgate.prediction.batch import Batch
 from pgsgate.privacy.resampling import resampled_rows
-from pgsgate.privacy.suppression import suppress_count
 
 FEWEST_FOR_FIGURES = 20
 
@@ -13,17 +14,31 @@ FEWEST_FOR_FIGURES = 20
 def summarize(batch: Batch, results: pd.DataFrame | None) -> BatchSummary:
     """`results` is None for a batch that was stopped."""
     reasons = {} if results is None else results["no_result_reason"].value_counts().to_dict()
-    shown = {str(reason): suppress_count(count) for reason, count in reasons.items()}
-    hidden = sum(count for reason, count in reasons.items() if shown[str(reason)] is None)
-    given = 0 if results is None else len(results) - sum(reasons.values())
+    withheld = sum(reasons.values())
+    given = 0 if results is None else len(results) - withheld
     return BatchSummary(
         people=len(batch.people),
-        results=None if hidden else suppress_count(given),
-        no_results=dict(sorted(shown.items(), key=lambda item: (-(item[1] or 0), item[0]))),
+        results=None if is_small(withheld) else given,
+        no_results=_pooled({str(reason): count for reason, count in reasons.items()}),
         held_against=batch.held_against,
         checks=batch.checks,
         figures=_figures(batch),
     )
+
+
+def _pooled(reasons: dict[str, int]) -> dict[str, Count]:
+    """Rare reasons share a count with the next rarest. Were they hidden, the total would tell."""
+    if is_small(sum(reasons.values())):
+        return dict.fromkeys(sorted(reasons))
+    apart = sorted(reasons, key=lambda reason: (-reasons[reason], reason))
+    pool: dict[str, int] = {}
+    while apart and is_small(reasons[apart[-1]], sum(pool.values())):
+        rarest = apart.pop()
+        pool[rarest] = reasons[rarest]
+    counts = {reason: reasons[reason] for reason in apart}
+    if pool:
+        counts["; or ".join(sorted(pool))] = sum(pool.values())
+    return dict(sorted(counts.items(), key=lambda item: -item[1]))
 
 
 def counted_people(batch: Batch) -> pd.DataFrame | None:

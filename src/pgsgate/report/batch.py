@@ -14,12 +14,8 @@ def headline(summary: BatchSummary) -> str:
         return f"{people}, and no results"
     if summary.results is not None:
         return f"{people}, {summary.results:,} with a result"
-    if not summary.no_results:
-        return f"{people}, each with a result"
-    known = summary.people - sum(count or 0 for count in summary.no_results.values())
-    few = sum(count is None for count in summary.no_results.values())
-    least = f"{max(known - 4 * few, 0):,} to {known - few:,}" if few else "under 5"
-    return f"{people}, {least} with a result"
+    least, most = max(summary.people - 4, 0), summary.people - len(summary.no_results)
+    return f"{people}, {f'{least:,} to {most:,}' if least < most else f'{most:,}'} with a result"
 
 
 def no_results(summary: BatchSummary) -> ReportTable | None:

@@ -13,6 +13,7 @@ _MEDIAN_ERROR = 1.25  # a median's standard error, over a mean's
 # Each limit with a profile, and then with only a model's frequencies.
 _TOO_HETEROZYGOUS, _TOO_HOMOZYGOUS, _DOSAGE_LOSS = (0.025, 0.06), (0.03, 0.2), (0.04, 0.2)
 _BEYOND_HARDY_WEINBERG = 0.012  # about what a 2.5% excess of heterozygotes leaves
+_CLOSEST_KINSHIP = 0.25  # of brothers and sisters
 _DRIFT_OF_STRANGERS = 0.2  # where half of the people differ by F, frequencies differ by F / 4
 _HETEROZYGOSITY_BY_DRIFT = 0.8  # the most for each unit of √drift
 _HETEROZYGOSITY_BY_LOSS = 1.5  # the loss is understated where frequencies are near a half
@@ -78,8 +79,10 @@ def _heterozygosity(batch: BatchComparison) -> tuple[BatchStatus, str]:
     by_ancestry = np.median(found.mixing) + _HETEROZYGOSITY_BY_DRIFT * batch.drift**0.5
     beyond, se, by_parents = batch.beyond_hardy_weinberg()
     limit = max(_BEYOND_HARDY_WEINBERG, _SURE * se, by_parents + _SURE_AT_WORST * se)
-    # Of a foreign batch, it is the most heterozygous who were not refused as unlike.
-    unbalanced = beyond > limit + batch.drift / 2 + by_dosages
+    # Relatives' frequencies stray from the profile's, and leave room for that many fewer
+    # heterozygotes. And of a foreign batch, it is the most heterozygous who were not refused.
+    by_kinship = batch.drift / (1 - min(batch.drift, _CLOSEST_KINSHIP))
+    unbalanced = beyond > limit + by_kinship + by_dosages
     profiled = bool(batch.expected.cohorts)
     too_many = counted > allowed + by_ancestry + by_dosages
     if excess > allowed or (profiled and (unbalanced or too_many)):
@@ -124,6 +127,18 @@ def _ancestry(batch: BatchComparison) -> BatchCheck:
     return BatchCheck(check="ancestry", status=status, message=message)
 
 
+def check_blanks(checks: Sequence[BatchCheck], blank: np.ndarray) -> Sequence[BatchCheck]:
+    """Where most samples are blank, that is the cause of whatever else fails, so it comes first."""
+    if blank.sum() <= len(blank) / 2:
+        return checks
+    message = (
+        "The typical sample has hardly any heterozygous calls. Failed or missing calls were "
+        "probably written as homozygous."
+    )
+    first = BatchCheck(check="heterozygosity", status="fail", message=message)
+    return [first, *(check for check in checks if check.check != first.check)]
+
+
 def check_sexes(stated: np.ndarray, by_x: np.ndarray) -> BatchCheck:
     """Samples that are out of order show in those whose sex differs, and all are then in doubt."""
     known = ~np.isnan(stated + by_x)
@@ -134,8 +149,13 @@ def check_sexes(stated: np.ndarray, by_x: np.ndarray) -> BatchCheck:
         status, message = "not assessable", "It needs stated sexes, and enough variants on X."
     elif wrong >= max(_FEWEST_OF_OTHER_SEX, _MOST_OF_OTHER_SEX * known.sum()):
         status = "fail"
-        message = (
-            f"In {wrong:,} samples, the calls on X do not fit the stated sex. Samples or their IDs "
-            "are probably out of order, or sex is coded the other way round."
+        cause = (
+            "Samples or their IDs are probably out of order, or sex is coded the other way round."
         )
+        if not (by_x[known] == 1).any():
+            cause = (
+                "No sample has a man's calls, so a man's one X is probably written as "
+                "heterozygous, or else the sexes are wrong."
+            )
+        message = f"In {wrong:,} samples, the calls on X do not fit the stated sex. {cause}"
     return BatchCheck(check="sex", status=status, message=message)

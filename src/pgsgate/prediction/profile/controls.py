@@ -28,15 +28,18 @@ def find_controls(controls: Mapping[str, float], ids: pd.Index) -> np.ndarray:
 
 
 def check_controls(
-    known: np.ndarray, score: np.ndarray, missing: np.ndarray, sd: np.ndarray
+    known: np.ndarray, score: np.ndarray, missing: np.ndarray, sd: np.ndarray, other_sex: np.ndarray
 ) -> BatchCheck:
     """By control. `missing` is a share of the variance, and a score is NaN with too few calls."""
     off = np.abs(score - known)
-    wrong = np.flatnonzero(~(off <= sd * (_TOLERANCE + _SURE * np.sqrt(missing))))
+    near = off <= sd * (_TOLERANCE + _SURE * np.sqrt(missing))
+    wrong = np.flatnonzero(~near | other_sex)  # About one stranger in 18 has a score as near.
     if not len(wrong):
         return BatchCheck(check="controls", status="pass", message="Each has its known score.")
     first = wrong[0]
-    found = f"is {off[first] / sd[first]:.2f} SD from its known score"
+    # The distance itself would give away the score of whoever is in the control's place.
+    found = f"is over {_TOLERANCE} SD from its known score"
+    found = "has calls on X that do not fit its stated sex" if near[first] else found
     found = "has too few calls" if np.isnan(off[first]) else found
     message = (
         f"Control {first + 1} of {len(known)} {found}. Samples are out of order, the assay has "

@@ -19,6 +19,9 @@ _MOST_BLURRED = 0.005  # of the score's variance, which changes about 1.5% of re
 _BIAS, _MINOR_BIAS, _BIAS_SURE = 0.012, 0.02, 4.5
 _FEWEST_RARE = 0.2  # of the rare alleles expected. One population may have only half.
 _FEWEST_FOR_BIAS = 8
+_FEWEST_PALINDROMIC, _PALINDROMIC = 4, 0.9  # of the suspect rows; by chance about 15% are
+_AMBIGUOUS = (0.4, 0.42, 0.45)
+_OTHER_STRAND = "They are probably on the other strand"
 _MOST_LISTED, _MOST_NAMED = 50, 5
 
 
@@ -32,7 +35,7 @@ class RowChecks:
         # The widest first, as a fault in it shows in all the narrower ones.
         self._classes = {
             "all variants": (np.ones(len(rows), bool), exchanged),
-            "palindromic SNPs": (self.palindromic, "They are probably on the other strand"),
+            "palindromic SNPs": (self.palindromic, _OTHER_STRAND),
             "indels": (np.asarray(length) != 2, exchanged),
             "SNPs on the other strand": (matched.complemented[markers.rows], exchanged),
             "variants whose effect allele is REF": (~calls.counts_effect, exchanged),
@@ -52,7 +55,15 @@ class RowChecks:
         """All the rows of a class together, which even one person can show."""
         gain = _deviance(batch.found, batch.usual) - _deviance(batch.found, 1 - batch.usual)
         gain *= batch.alleles(_MOST_DRIFT) * batch.expected.independence * batch.compared
-        for name, (member, cause) in self._classes.items():
+        # A tool that finds the strand by frequency errs at these alone.
+        near_half = {
+            f"palindromic SNPs with a minor allele frequency over {least}": (
+                self.palindromic & (np.abs(batch.usual - 0.5) < 0.5 - least),
+                _OTHER_STRAND,
+            )
+            for least in _AMBIGUOUS
+        }
+        for name, (member, cause) in (self._classes | near_half).items():
             if gain[member].sum() > _CLASS_SURE:
                 message = (
                     f"At {name}, the effect allele's frequency is near 1 minus the expected one. "
@@ -70,6 +81,10 @@ class RowChecks:
         stuck = uniform & (surprise > _ROW_SURE / 3) & (far & uniform).any()
         far = stuck | (far & bool(batch.expected.cohorts))
         mirrored = far & ~stuck & (alleles * _deviance(found, 1 - usual) < _ROW_SURE / 3)
+        # Exchanged alleles leave the heterozygotes as they were.
+        fewest = np.maximum(batch.heterozygous, 0.9 * batch.usual_heterozygous)
+        as_usual = batch.called * _deviance(batch.heterozygous, fewest) < _ROW_SURE / 6
+        mirrored &= as_usual | batch.expected.on_x
         miscalled = self._miscalled(batch) & ~far
         filtered, blurred = _filtered(batch), self._blurred(batch) & ~far & ~miscalled
         suspect = far | miscalled | filtered | blurred
@@ -88,9 +103,16 @@ class RowChecks:
             "out of step with their calls": far & ~stuck & ~mirrored,
         }
         cause = max(causes, key=lambda text: causes[text].sum())
+        count, palindromic = causes[cause].sum(), (suspect & self.palindromic & ~stuck).sum()
+        in_some = palindromic > max(_FEWEST_PALINDROMIC, _PALINDROMIC * suspect.sum())
+        if in_some and causes[cause] is not mirrored and not self.palindromic.all():
+            cause = (
+                "the SNP is palindromic, so some of the samples are probably on the other strand"
+            )
+            count = palindromic
         message = (
             f"{suspect.sum():,} of {batch.compared.sum():,} rows compared are not as expected. "
-            f"At {causes[cause].sum():,}, {cause}."
+            f"At {count:,}, {cause}."
         )
         shift, variance = self._errors(batch)
         if shift[suspect].sum() ** 2 + variance[suspect].sum() > _MATERIAL**2:

@@ -12,6 +12,7 @@ from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 UNLIKE = "their genotypes are unlike those of the people behind the model's release"
 CONTAMINATED = "too many heterozygous calls, as from a contaminated sample"
 POORLY_IMPUTED = "their dosages are poorly imputed"
+BLANK = "hardly any heterozygous calls, as when a failed sample is written as REF"
 OTHER_STRAND = "their palindromic SNPs are on the other strand"
 OTHER_SEX = "their calls on X do not fit their stated sex"
 
@@ -25,6 +26,7 @@ _MOST_DOSAGE_LOSS = 0.2
 _MISFIT_A_MARKER, _MISFIT_SURE = 0.04, 12  # chi-squares; the first is an Fst of 0.01
 _FEWEST_ON_X = 8  # heterozygotes expected of a woman, who has none with a chance of e^-8
 _ADMIXED = 0.1
+_BLANK, _FEWEST_FOR_BLANK = 0.05, 50  # heterozygous, at markers where about 40% are usual; calls
 STRAND_SURE = 12  # a log likelihood ratio, which chance exceeds once in e^12
 
 
@@ -53,6 +55,16 @@ def spoiled_samples(found: Likeness) -> Iterator[NoResult]:
     yield NoResult(found.dosage_loss > most, POORLY_IMPUTED)
     least = np.maximum(_CONTAMINATION, _CONTAMINATION_SURE * found.homozygosity_se)
     yield NoResult(-found.homozygosity - found.mixing > least, CONTAMINATED)
+
+
+def are_blank(calls: np.ndarray, found: Likeness) -> np.ndarray:
+    """`calls` are at common markers. Such a sample would otherwise seem foreign, or mirrored."""
+    blank = found.homozygosity > _STRANGER
+    calls = calls[:, blank]
+    called = (calls != NO_CALL).sum(axis=0)
+    heterozygous = ((calls > PER_COPY // 2) & (calls < 3 * PER_COPY // 2)).sum(axis=0)
+    blank[blank] = (called >= _FEWEST_FOR_BLANK) & (heterozygous < _BLANK * called)
+    return blank
 
 
 def strand_weights(expected: Expected, palindromic: np.ndarray) -> np.ndarray:

@@ -10,9 +10,15 @@ from pgsgate.core.populations import EVERYONE, named
 from pgsgate.evidence.batch import BatchCheck
 from pgsgate.evidence.coverage import LEAST_IMPUTATION_QUALITY
 from pgsgate.evidence.profile import Profile
+from pgsgate.parallel.workers import each_on_threads
 from pgsgate.prediction.no_result import NoResult, too_sparse
 from pgsgate.prediction.profile import samples
-from pgsgate.prediction.profile.batch_checks import check_people, check_sexes, with_one_cause
+from pgsgate.prediction.profile.batch_checks import (
+    check_blanks,
+    check_people,
+    check_sexes,
+    with_one_cause,
+)
 from pgsgate.prediction.profile.comparison import BatchComparison, compare, normalized
 from pgsgate.prediction.profile.duplicates import (
     DUPLICATED,
@@ -88,6 +94,7 @@ class Screening:
     unlike: np.ndarray
     admixed: np.ndarray  # of covered groups
     compared: np.ndarray  # not short of calls, nor a stranger unless a fault made them seem one
+    expected: Expected
     likeness: Likeness
     z: np.ndarray
     score_sd: np.ndarray
@@ -103,6 +110,7 @@ def screen(
     sex: np.ndarray,
     is_control: np.ndarray,
     coverage: CoveredPeople,
+    threads: int | None = None,
 ) -> Screening:
     """`people` are the places of those served, and `sex` and `is_control` are theirs."""
     calls, profiles = scored.calls, coverage.profiles
@@ -112,28 +120,32 @@ def screen(
     else:
         expected = without_profile(markers, calls, scored.effect_frequency[markers.rows])
         covered = np.ones(1, bool)
-    telling, parts, by_x, bands = telling_markers(expected, calls.unit >= 0), [], [], []
+    telling = telling_markers(expected, calls.unit >= 0)
     # Where a row has no frequency, the variance that scoring summed depends on the batch.
     by_markers = (markers.stands_for == 1).all() or scored.table.rows["frequency"].isna().any()
-    variance, sums = _marker_variances(markers, expected), []
+    variance = _marker_variances(markers, expected)
     if_missing = (variance * by_markers).astype(np.float32)
     strand = samples.strand_weights(expected, markers.palindromic)
-    for first in range(0, len(people), _BLOCK):
+
+    def measure(first: int) -> tuple[Likeness, tuple[np.ndarray, ...]]:
         block = calls.of(people[first : first + _BLOCK])
-        parts.append(measure_likeness(block, expected, covered))
-        by_x.append(samples.sex_by_x(block, expected, parts[-1].shares))
-        bands.append(as_bands(block[telling]))
-        sums.append(np.zeros((2, block.shape[1]), np.float32))
-        add_sums(block, if_missing, strand, sums[-1])
-    found, sexes = Likeness(*map(np.concatenate, zip(*parts, strict=True))), np.concatenate(by_x)
+        likeness, common = measure_likeness(block, expected, covered), block[telling]
+        sums = np.zeros((2, block.shape[1]), np.float32)
+        add_sums(block, if_missing, strand, sums)
+        by_x = samples.sex_by_x(block, expected, likeness.shares)
+        return likeness, (by_x, samples.are_blank(common, likeness), as_bands(common), *sums)
+
+    with each_on_threads(measure, range(0, len(people), _BLOCK), threads) as blocks:
+        parts, others = zip(*blocks, strict=True)
+    found = Likeness(*map(np.concatenate, zip(*parts, strict=True)))
+    sexes, blank, bands, missing, other_strand = map(np.hstack, zip(*others, strict=True))
 
     sd = np.sqrt(_variance(scored))
-    missing, other_strand = np.hstack(sums)
     if not by_markers:
         missing = np.asarray(scored.missing_variance)[people] / (sd**2 or 1)
     usable = ~too_sparse(np.asarray(scored.missing_share)[people]) & np.isfinite(found.homozygosity)
     repeated = np.zeros(len(people), bool)
-    repeated[~is_control] = are_duplicates(np.hstack(bands)[:, ~is_control], len(telling))
+    repeated[~is_control] = are_duplicates(bands.compress(~is_control, axis=1), len(telling))
     # A row that the platform never has was missing from a control's known score too.
     usual, newly_missing = variance * (expected.independence > 0), np.zeros(len(people))
     if not profiles:
@@ -142,6 +154,7 @@ def screen(
     newly_missing += (markers.stands_for > 1).any() / len(variance)  # rows that are not markers
     reasons = [
         NoResult(missing - _MOST_LACKED > 1e-6, LACKS_VARIANCE),
+        NoResult(blank, samples.BLANK),
         NoResult(other_strand > samples.STRAND_SURE, samples.OTHER_STRAND),
         *samples.spoiled_samples(found),
         NoResult(np.abs(sex - sexes) == 1, samples.OTHER_SEX),
@@ -159,16 +172,18 @@ def screen(
     if not expected.autosomal.any():
         message = f"It needs a profile, the model's frequencies or {FEWEST_FOR_FREQUENCIES} people."
         checks = checks or [BatchCheck(check="genotypes", status="not assessable", message=message)]
+    checks = [*check_blanks(checks, blank[usable]), check_sexes(sex[usable], sexes[usable])]
     return Screening(
         reasons=reasons,
         unlike=strangers | samples.are_uncovered(found, expected),
         admixed=samples.are_admixed(found, expected),
         compared=compared,
+        expected=expected,
         likeness=found,
         z=normalized(scored.score[people], found.shares, expected),
         score_sd=found.shares @ expected.by_subgroup("score_sd") + (0 if profiles else sd),
         newly_missing=newly_missing,
-        checks=with_one_cause([*checks, check_sexes(sex[usable], sexes[usable])]),
+        checks=with_one_cause(checks),
         comparison=comparison,
     )
 
@@ -187,7 +202,9 @@ class _Batch:
         """Profiles may be of different platforms, so it is enough to agree with one of them."""
         if not who.any():
             return [], None
-        chosen = np.flatnonzero(who)[:: -(-int(who.sum()) // _BLOCK)]
+        chosen = np.flatnonzero(who)
+        if len(chosen) > _BLOCK:  # Even steps could miss a fault in every second well.
+            chosen = np.sort(np.random.default_rng(0).choice(chosen, _BLOCK, replace=False))
         calls, score = self.calls.of(self.people[chosen]), self.scored.score[self.people[chosen]]
         rows, likeness = (
             RowChecks(self.markers, self.scored, self.calls),
