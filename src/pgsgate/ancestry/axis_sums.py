@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.ancestry.kernels import COLUMNS, add_missing
+from pgsgate.ancestry.whole_sums import LARGEST, PairedValues, WholeSums
 from pgsgate.genotypes.errors import reading
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import Dosages, HardCalls
 from pgsgate.parallel.workers import Compute, checkpoint, start_workers
 from pgsgate.scoring.dosage_kernel import add_dosages
-from pgsgate.scoring.packed import PackedSums
 from pgsgate.scoring.split_sites import Block, Site, SiteAssembler
 from pgsgate.validators.harmonization.result import Harmonization
 
@@ -29,7 +29,7 @@ _DOSAGE_STEPS = np.float32(1024)  # in one copy
 @dataclass(frozen=True, eq=False)
 class _Tile:
     people: slice
-    of_calls: PackedSums
+    of_calls: WholeSums
     lock: threading.Lock
 
 
@@ -43,19 +43,20 @@ class AxisSums:
     def __init__(self, values: np.ndarray, if_missing: np.ndarray, people: int) -> None:
         self._values = np.pad(values, [(0, 0), (0, 0), (0, 1)])  # a missing call adds nothing
         self._if_missing = np.pad(if_missing, [(0, 0), (0, COLUMNS - if_missing.shape[1])])
-        self._people, self._lock = people, threading.Lock()
+        self._people = people
         self._tile_bytes = -(-min(people, _TILE) // 32) * 8
         self._chunk = int(np.clip(_CHUNK_CALLS // people, 8, _CHUNK_VARIANTS))
+        self._chunk = min(self._chunk, int(LARGEST // np.abs(values).max()))
         self._of_thread = threading.local()
+        self._called = np.zeros((len(values), people))
         self._tiles = [
             _Tile(
                 slice(first, first + 4 * self._tile_bytes),
-                PackedSums(len(values), 4 * self._tile_bytes),
+                WholeSums(self._called[:, first : first + _TILE], self._tile_bytes),
                 threading.Lock(),
             )
             for first in range(0, people, _TILE)
         ]
-        self._called = np.zeros((len(values), people))
         self._missing = np.zeros((self._tiles[-1].people.stop, COLUMNS), np.int32)
 
     def of(
@@ -82,9 +83,7 @@ class AxisSums:
                 if compute.progress:
                     compute.progress(done, len(chunks))
         while self._tiles:
-            tile = self._tiles.pop()
-            theirs = self._called[:, tile.people]
-            theirs += np.rint(tile.of_calls.finish()[:, : theirs.shape[1]])
+            self._tiles.pop().of_calls.carry()
         return self._called.T, self._missing[: self._people]
 
     def _add(
@@ -116,15 +115,14 @@ class AxisSums:
             for number, theirs in enumerate(packed):
                 part = codes[:, number * self._tile_bytes :][:, : self._tile_bytes]
                 theirs[places, : part.shape[1]] = part
-        if_missing = self._if_missing[rows]
+        if_missing, paired = self._if_missing[rows], PairedValues.of(by_code)
         for tile, theirs in zip(self._tiles, packed, strict=True):
             with tile.lock:
-                tile.of_calls.add(theirs, by_code)
+                tile.of_calls.add(theirs, paired)
                 sums = self._missing[tile.people]
                 add_missing(theirs.view(np.uint64), missing_code, if_missing, sums)
-        if of_dosages is not None:
-            with self._lock:
-                self._called += of_dosages
+                if of_dosages is not None:
+                    self._called[:, tile.people] += of_dosages[:, tile.people]
 
 
 def _plain_calls(

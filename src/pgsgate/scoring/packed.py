@@ -108,8 +108,13 @@ class PackedSums:
         sums = self._sums
         del self._sums
         for column in sums:
-            column[:] = column.reshape(-1, 4, 4, 8).transpose(0, 3, 2, 1).ravel()
+            column[:] = in_sample_order(column)
         return sums[:, : self._samples]
+
+
+def in_sample_order(sums: np.ndarray) -> np.ndarray:
+    """One column's, from the order that the kernels keep them in."""
+    return sums.reshape(-1, 4, 4, 8).transpose(0, 3, 2, 1).ravel()
 
 
 def _by_density(count: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,8 +17,8 @@ _TILE = 2048  # bytes of each variant: enough samples to repay filling the table
 
 
 @inner
-def _aligned(size: int) -> np.ndarray:
-    room = np.zeros(size + LANES)
+def _aligned(size: int, like: np.ndarray) -> np.ndarray:
+    room = np.zeros(size + LANES, like.dtype)
     return room[-(np.int64(room.ctypes.data) // 8) % LANES :][:size]
 
 
@@ -74,11 +74,12 @@ def add_wide(
     """`sums[columns[8k + c], i] += values[k, v, code of sample i at rows[v], c]`.
 
     `values` has zeros up to a whole `BATCH` of variants. `sums` is as `add_values` has it.
+    Both are float64, or both int64.
     """
     width = packed.shape[1]
     size = -(-width // (32 * -(-width // _TILE))) * 32
     index = np.empty((values.shape[1] // 4, 4 * size + 64), np.uint8)  # spread over the cache
-    tables, added = _aligned(BATCH // 4 * _TABLE), _aligned(4 * size * LANES)
+    tables, added = _aligned(BATCH // 4 * _TABLE, sums), _aligned(4 * size * LANES, sums)
     for first in range(0, width, size):
         last = min(first + size, width)
         places = -(-(last - first) // 32) * 128
