@@ -1,6 +1,6 @@
 """Ancestry on real 1000 Genomes people, beside FRAPOSA, and at the size of a biobank.
 
-    python -m benchmarks.ancestry [groups] [z] [peer] [scale] [--people 500000]
+    python -m benchmarks.ancestry [groups] [splits] [z] [peer] [scale] [--people 500000]
 
 Each panel is built from 70% of the labelled people, and the rest are held out.
 """
@@ -123,6 +123,25 @@ def groups(_size: int) -> None:
             strangers.append([people.name, shares, f"{kept.mean():.1%}"])
     print_table(["Panel", "Held out, with", "People", "Own group", "Unassigned", "Lowest"], own)
     print_table(["Panel", "Unassigned, of the groups it lacks", "Others get their own"], strangers)
+
+
+def splits(_size: int) -> None:
+    """The hardest cases, over eight other draws of the people who are held out."""
+    rows = []
+    for name in PANELS:
+        draws = [RealPeople(name, seed) for seed in range(11, 19)]
+        others = sorted(set(draws[0].group.dropna()) - {"EUR"})
+        for lacking in (["EUR"], others):
+            shares = []
+            for people in draws:
+                bed, group = DATA / name / f"{name}.bed", people.group.to_numpy()
+                found = pgsgate.ancestry(bed, panel=people.panel(*lacking), **GRCH37).table["group"]
+                new = (people.held_out | people.group.isin(lacking)).to_numpy()
+                shares.append((found == "unassigned")[new].groupby(group[new]).mean())
+            ranges = pd.DataFrame(shares).items()
+            cells = (f"{group} {each.min():.1%} to {each.max():.1%}" for group, each in ranges)
+            rows.append([name, ", ".join(lacking), ", ".join(cells)])
+    print_table(["Panel", "Lacks", "Unassigned"], rows)
 
 
 def z(_size: int) -> None:
@@ -252,7 +271,7 @@ def scale(size: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (groups, z, peer, scale)}
+    parts = {part.__name__: part for part in (groups, splits, z, peer, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--people", type=int, default=500_000, help="The peers get a hundredth.")

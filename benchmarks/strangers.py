@@ -1,6 +1,6 @@
 """Whom a model that was calibrated on Europeans refuses without a panel, and whom any rule could.
 
-python -m benchmarks.strangers [calibrated] [ceiling]
+python -m benchmarks.strangers [calibrated] [ceiling] [--seed 1]
 """
 
 import argparse
@@ -22,11 +22,11 @@ _FOLDS = 4
 _OF_THE_SCORE = DATA / "1kg_PGS000586/PGS000586_GRCh38.vcf.gz"
 
 
-def calibrated() -> None:
+def calibrated(seed: int) -> None:
     """A score of 300 SNPs. Each European is tested on a calibration that left them out."""
     rows = []
     for people in map(RealPeople, PANELS):
-        rng, labelled = np.random.default_rng(0), people.group.dropna()
+        rng, labelled = np.random.default_rng(seed), people.group.dropna()
         (weights,) = people.weights(1, 300, rng)
         genotypes = {"files": DATA / people.name / f"{people.name}.bed", "build": "GRCh37"}
         score = pgsgate.score(weights, genotypes["files"], build="GRCh37", genotypes_build="GRCh37")
@@ -78,7 +78,7 @@ def _more_homozygous(europeans: np.ndarray, others: np.ndarray) -> float:
     return float((theirs > np.quantile(own, 0.99) + 1 / len(own)).mean())
 
 
-def ceiling() -> None:
+def ceiling(seed: int) -> None:
     labels = pd.read_csv(DATA / "1kg_panel/labels.tsv", sep="\t", index_col=0)["group"]
     rows, rules = [], {"Knows EUR alone": _more_homozygous, "Knows both groups": _told_apart}
     for path in (_OF_THE_SCORE, DATA / "1kg_panel/1kg_panel.bed"):
@@ -90,7 +90,10 @@ def ceiling() -> None:
             rows.append([name, f"{calls.shape[1]:,}", "1%", *(f"{s:.1%}" for s in shares)])
 
     # A panel of all five groups, at the score's variants only.
-    genotypes, held_out = open_genotypes(_OF_THE_SCORE), np.random.default_rng(1).random(2504) < 0.3
+    genotypes, held_out = (
+        open_genotypes(_OF_THE_SCORE),
+        np.random.default_rng(seed).random(2504) < 0.3,
+    )
     some = genotypes.only(labels.index[~held_out])
     variants = some.find(None)
     calls = np.vstack([block.dosages(len(some.ids)).dosage.copy() for block in some.read(variants)])
@@ -108,8 +111,10 @@ def main() -> None:
     parts = {part.__name__: part for part in (calibrated, ceiling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    for name in parser.parse_args().parts:
-        parts[name]()
+    parser.add_argument("--seed", type=int, default=1, help="Chooses who is held out.")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        parts[name](arguments.seed)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from pgsgate.ancestry import axis_sums
 from pgsgate.ancestry.normalization import Normalization
 from pgsgate.ancestry.panel import read_panel
 from pgsgate.ancestry.placement import AXES, PCS
+from pgsgate.ancestry.projection import project, projection_tables
+from pgsgate.ancestry.whole_sums import PairedValues, WholeSums
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.simulate.assembly import on_grch38, write_chain
 from pgsgate.simulate.cohort import draw_cohort
@@ -99,6 +101,61 @@ def test_an_admixed_group_does_not_take_in_the_people_of_its_main_source(simulat
     assert (found["group"][200:] == ("EUR" if has_source else "unassigned")).mean() >= 0.95
     assert (found["group"][:200] == "mixed").mean() >= (0.98 if has_source else 0.93)
     assert [g.name for g in panel.panel.groups if g.edge] == ["mixed"] * (not has_source)
+
+
+def test_rare_alleles_show_a_stranger_who_is_no_more_homozygous(simulated):
+    rng, rows = np.random.default_rng(0), len(simulated.variants)
+    frequency = np.where(np.arange(rows) % 2, rng.uniform(0.1, 0.9, rows), 0.007)
+    theirs = np.where(frequency < 0.01, 0.05, frequency)
+    counts = rng.binomial(2, np.repeat([frequency, theirs], [700, 100], axis=0).T)
+    counts[::4] = 2 - counts[::4]  # The rare allele may be REF.
+    reference = write_bed("a.bed", counts[:, :600], simulated.variants, range(600))
+    labels = pd.DataFrame({"sample_id": range(600), "group": "own"})
+    panel = pgsgate.panel(reference, labels=labels, **GRCH37)
+    new = write_bed("b.bed", counts[:, 600:], simulated.variants, range(200))
+    found = simulated.place(new, panel=panel)["group"]
+    assert (found[:100] == "own").mean() >= 0.98 and (found[100:] == "unassigned").mean() >= 0.99
+
+    # No listed allele is so rare that it would show who took part, and none has its own frequency.
+    rare = panel.panel.loadings.query("pc1 == 0")
+    copies = counts[:, :600].sum(axis=1)
+    minor = pd.Series(np.minimum(copies, 1200 - copies), simulated.variants["position"])
+    sites = pd.MultiIndex.from_frame(simulated.variants[["chrom", "position"]])
+    assert minor[sites.isin(pd.MultiIndex.from_frame(rare[["chrom", "position"]]))].min() >= 5
+    assert rare["frequency"].nunique() == 2
+
+    # A model's own PCs count them too, unless the files lack them.
+    tables = projection_tables(panel.panel.loadings, 2)
+    calls = pd.DataFrame(counts[:, 600:], sites)
+    scores = []
+    for table in tables:
+        own = calls.loc[pd.MultiIndex.from_frame(table.rows[["chrom", "position"]])].to_numpy()
+        scores.append(np.take_along_axis(table.genotype_weights(), own, axis=1).sum(axis=0))
+    missing = np.zeros((len(tables), 200))
+    off_axes = project(tables, 2, scores, missing).off_axes(2)
+    assert off_axes[:100].max() < 0.05 < off_axes[100:].min()
+    scores[-1][:], missing[-1] = 0, len(rare)
+    assert project(tables, 2, scores, missing).off_axes(2).max() < 0.05
+
+
+def test_labels_that_do_not_follow_the_genotypes_make_no_panel(simulated):
+    shuffled = np.random.default_rng(0).permutation(simulated.labels["group"])
+    bed = simulated.write("a.bed", np.flatnonzero(simulated.reference)[::6])
+    with pytest.raises(pgsgate.Refused, match="labels do not follow the genotypes"):
+        pgsgate.panel(bed, labels=simulated.labels.assign(group=shuffled), **GRCH37)
+
+
+def test_paired_sums_are_exact_beyond_what_half_a_lane_holds():
+    rng = np.random.default_rng(0)
+    values = rng.integers(-(2**24), 2**25, (13, 50, 4)) * rng.choice([-1, 1], (13, 1, 1))
+    packed = rng.integers(256, size=(50, 40), dtype=np.uint8)
+    codes = (packed[:, :, None] >> np.arange(0, 8, 2) & 3).reshape(50, -1)[:, :157]
+    sums = WholeSums(totals := np.zeros((13, 157)), 40)
+    for _ in range(9):
+        sums.add(packed, PairedValues.of(values))
+    sums.carry()
+    assert np.abs(totals).max() > 2**31
+    np.testing.assert_array_equal(totals, 9 * values[:, np.arange(50)[:, None], codes].sum(axis=1))
 
 
 def test_places_are_least_squares_over_each_persons_calls(simulated, monkeypatch):

@@ -15,17 +15,23 @@ _ADMIXED = 0.01
 # These two are in SDs of the chance differences between people of one population.
 _WIDE = 2  # an axis along which members differ in ancestry
 _THINNING = 3  # from the outer quartile to the edge. Unmixed members would pile up in less.
-_OUTERMOST = 0.1  # of the members: their mean is the edge, so about 4% of them lie beyond it
+_OUTERMOST = 0.1  # of the members: their mean is the edge
+# Of the members. They are left out of the limit: one or two of nearly unmixed ancestry would draw
+# it out among the people of the source. About 6% of the members then lie beyond it.
+_FURTHEST = 0.03
+# Beside 1 for the PCs. A source that the panel lacks often has more of its minor alleles.
+_MINOR_ALLELES = 0.5
 
 
 class Edge(Record):
     direction: tuple[float, ...]  # by PC
     limit: float
+    minor_alleles: float | None = None  # the direction on that axis, which is the last
 
     def is_passed_by(self, position: np.ndarray) -> np.ndarray:
         """By person. Not a matrix product, whose last digit depends on the batch."""
         along = sum(w * pc for w, pc in zip(self.direction, position.T, strict=False))
-        return np.greater(along, self.limit)
+        return np.greater(along + (self.minor_alleles or 0) * position[:, -1], self.limit)
 
 
 def is_admixed(members: np.ndarray, chance_sd: np.ndarray, variants: int) -> bool:
@@ -38,7 +44,9 @@ def is_admixed(members: np.ndarray, chance_sd: np.ndarray, variants: int) -> boo
 def find_edge(
     members: np.ndarray, means: np.ndarray, chance_sd: np.ndarray, variants: int
 ) -> Edge | None:
-    """`means` have a row for each of the panel's groups."""
+    """`means` have a row for each of the panel's groups. The axes are those of a `PanelGroup`."""
+    minor, by_minor = members[:, -1], _MINOR_ALLELES / chance_sd[-1]
+    members, means, chance_sd = members[:, :-1], means[:, :-1], chance_sd[:-1]
     if not is_admixed(members, chance_sd, variants):
         return None
     centred = (members - members.mean(axis=0)) / chance_sd
@@ -48,7 +56,11 @@ def find_edge(
     away = -axes @ np.copysign(1, ((centred @ axes) ** 3).sum(axis=0))
     direction = away / np.linalg.norm(away) / chance_sd
     along = np.sort(members @ direction)
-    limit = along[-max(int(_OUTERMOST * len(along)), SMALLEST) :].mean()
-    if limit - np.quantile(along, 0.75) < _THINNING or (means @ direction > limit).any():
+    outermost = max(int(_OUTERMOST * len(along)), SMALLEST)
+    edge = along[-outermost:].mean()
+    if edge - np.quantile(along, 0.75) < _THINNING or (means @ direction > edge).any():
         return None  # The source is in the group itself, or is another group.
-    return Edge(direction=direction.tolist(), limit=limit)
+    inwards = np.sort(members @ direction + minor * by_minor)[::-1]
+    furthest = round(_FURTHEST * len(along))
+    limit = inwards[furthest : max(outermost, furthest + SMALLEST)].mean()
+    return Edge(direction=direction.tolist(), limit=limit, minor_alleles=by_minor)

@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.ancestry.axis_sums import AxisSums
-from pgsgate.ancestry.inbreeding import allele_products, least_inbreeding
+from pgsgate.ancestry.inbreeding import (
+    allele_excess,
+    allele_products,
+    least_inbreeding,
+    on_the_pcs,
+    standardized,
+)
 from pgsgate.ancestry.kernels import least_squares
 from pgsgate.ancestry.projection import PANEL_LOADINGS, loading_tables
 from pgsgate.core.errors import Refused
@@ -45,7 +51,7 @@ class Places:
 
     position: np.ndarray
     noise: np.ndarray  # the variance that missing variants add to it
-    inbreeding: np.ndarray  # by person: see `least_inbreeding`
+    inbreeding: np.ndarray  # by person: see `least_inbreeding` and `allele_excess`
 
     @property
     def pcs(self) -> np.ndarray:
@@ -60,7 +66,7 @@ class Places:
 
 
 def fewest_calls(loadings: pd.DataFrame) -> int:
-    return min(_ENOUGH_VARIANTS, int(np.ceil(_ENOUGH_SHARE * len(loadings))))
+    return min(_ENOUGH_VARIANTS, int(np.ceil(_ENOUGH_SHARE * on_the_pcs(loadings).sum())))
 
 
 def allele_sd(frequency: np.ndarray) -> np.ndarray:
@@ -111,23 +117,27 @@ def place(
     by_copy = loadings[AXES].to_numpy() / scale
     unit_axes, (rows, columns) = by_copy * allele_sd(frequency), np.tril_indices(len(AXES))
     products = np.rint(unit_axes[:, rows] * unit_axes[:, columns] * _PRODUCT_UNIT)
-    if_missing = np.column_stack([products, np.ones(len(table))]).astype(np.int32)
+    common = on_the_pcs(loadings)
+    if_missing = np.column_stack([products, ~common, common]).astype(np.int32)
     slope, centre = (np.rint(by_copy.T * times * _LOADING_UNIT) for times in (1, 2 * frequency))
     values = slope[:, :, None] * np.arange(3) - centre[:, :, None]
-    of_alleles = allele_products(np.arange(3), frequency)
-    values = np.concatenate([values, np.rint(of_alleles * _ALLELES_UNIT)[None]])
+    off_axes = [
+        terms(np.arange(3), frequency) * counted[:, None] * _ALLELES_UNIT
+        for terms, counted in ((allele_products, common), (standardized, ~common))
+    ]
+    values = np.concatenate([values, np.rint(off_axes)])
 
     everybody, chosen = _unfiltered(genotypes)
     sums = AxisSums(values, if_missing, len(everybody.ids))
     called, missing = sums.of(everybody, variants, match, compute or Compute())
     whole = if_missing[match.scored].sum(axis=0, dtype=np.int64)
-    position = np.multiply(called[:, :-1], _PRODUCT_UNIT / _LOADING_UNIT, order="C")
-    homozygosity = called[:, -1] / _ALLELES_UNIT
+    position = np.multiply(called[:, :-2], _PRODUCT_UNIT / _LOADING_UNIT, order="C")
+    homozygosity, rare_alleles = called[:, -2:].T / _ALLELES_UNIT
     del sums, called
     least_squares(whole, missing, position)
-    explained_by_place = sum(axis**2 for axis in position.T) / (2 * len(table))
+    explained_by_place = sum(axis**2 for axis in position.T) / (2 * common.sum())
     position *= scale
-    calls = whole[-1] - missing[:, len(whole) - 1]
+    rare_calls, calls = (whole[-2:] - missing[:, len(whole) - 2 : len(whole)]).T
     position[calls < least] = np.nan
     if not few:
         look_at(np.flatnonzero(calls[chosen] < _WELL_CALLED * whole[-1]))
@@ -136,6 +146,7 @@ def place(
     noise -= 1
     noise *= scale**2
     inbreeding = least_inbreeding(homozygosity / np.maximum(calls, 1) - explained_by_place, calls)
+    inbreeding += allele_excess(rare_alleles, rare_calls)
     places = Places(position, noise, inbreeding)[chosen]
     if not places.placed.any():
         problem = f"nobody has calls at enough of the panel's {len(table):,} variants"

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgsgate.ancestry.inbreeding import allele_products, least_inbreeding
+from pgsgate.ancestry.inbreeding import (
+    allele_excess,
+    allele_products,
+    least_inbreeding,
+    on_the_pcs,
+    standardized,
+)
 from pgsgate.core.record import digest_of
 from pgsgate.model.spec import PgsModel
 from pgsgate.weights import moments
@@ -67,31 +73,59 @@ def loading_tables(loadings: pd.DataFrame, count: int) -> list[WeightTable]:
     ]
 
 
-def inbreeding_table(loadings: pd.DataFrame) -> WeightTable:
-    """Weights by genotype. Each row has a variance of 1, so the missing variance counts calls."""
-    products = allele_products(np.arange(3), loadings["frequency"].to_numpy())
-    columns = {name: loadings[name] for name in VARIANT_COLUMNS}
-    columns |= dict(zip(GENOTYPE_WEIGHTS, products.T, strict=True))
-    return WeightTable.from_columns("the PCs", loadings["build"].iloc[0], **columns)
+def projection_tables(loadings: pd.DataFrame, count: int) -> list[WeightTable]:
+    """The first `count` axes, then weights for F, for minor alleles and for any rare alleles.
+
+    Those weights have a variance of about 1 in each row, so their missing variance counts calls.
+    """
+    common, rare = (loadings[on_the_pcs(loadings) == kind] for kind in (True, False))
+    copies, frequency = np.arange(3), common["frequency"].to_numpy()
+    minor = standardized(copies, frequency)
+    # Less what the PCs explain, as an ancestry that they do show may have more minor alleles too.
+    sd = np.sqrt(2 * frequency * (1 - frequency))[:, None]
+    axes = common[[f"pc{k}" for k in range(1, count + 1)]].to_numpy() * sd
+    along = axes @ np.linalg.lstsq(axes, np.sign(0.5 - frequency))[0]
+    minor -= along[:, None] * (copies - 2 * frequency[:, None]) / sd
+    tables = [
+        *loading_tables(common, count),
+        _by_genotype("the PCs", common, allele_products(copies, frequency)),
+        _by_genotype("the minor alleles", common, minor),
+    ]
+    if len(rare):
+        weights = standardized(copies, rare["frequency"].to_numpy())
+        tables.append(_by_genotype("the rare alleles", rare, weights))
+    return tables
+
+
+def _by_genotype(name: str, loadings: pd.DataFrame, weights: np.ndarray) -> WeightTable:
+    columns = {column: loadings[column].reset_index(drop=True) for column in VARIANT_COLUMNS}
+    columns |= dict(zip(GENOTYPE_WEIGHTS, weights.T, strict=True))
+    return WeightTable.from_columns(name, loadings["build"].iloc[0], **columns)
 
 
 def project(
-    axes: Sequence[WeightTable],
+    tables: Sequence[WeightTable],
+    count: int,
     scores: Sequence[np.ndarray],
     missing_variances: Sequence[np.ndarray],
 ) -> Projected:
-    """From each axis's score, and last of all that of the `inbreeding_table`.
+    """From the scores of the `projection_tables` for `count` axes.
 
     A missing call gets the mean, which would pull everyone with a sparse file to the origin and so
     give them another ancestry's risk. Dividing by the share of the axis that was called undoes it.
     """
-    columns, explained, variants = [], [], len(axes[0])
-    for axis, score, missing in zip(axes, scores[:-1], missing_variances[:-1], strict=True):
+    columns, explained, variants = [], [], len(tables[0])
+    for axis, score, missing in zip(tables[:count], scores, missing_variances, strict=False):
         weights, frequency = axis.genotype_weights(), axis.rows["frequency"].to_numpy()
         variance = moments.variance(weights, frequency).sum()
         called, centred = 1 - missing / variance, score - moments.mean(weights, frequency).sum()
         columns.append(centred / np.where(called >= MIN_CALLED, called, np.nan))
         explained.append(columns[-1] ** 2 / (2 * variants * variance))
-    calls = np.maximum(variants - missing_variances[-1], 1)
-    inbreeding = least_inbreeding(scores[-1] / calls, calls)
+    calls = np.maximum(variants - missing_variances[count], 1)
+    inbreeding = least_inbreeding(scores[count] / calls, calls)
+    for table, score, missing in list(zip(tables, scores, missing_variances, strict=True))[
+        count + 1 :
+    ]:
+        whole = moments.variance(table.genotype_weights(), table.rows["frequency"].to_numpy())
+        inbreeding += allele_excess(score, whole.sum() - missing)
     return Projected(np.column_stack(columns), inbreeding, np.column_stack(explained))

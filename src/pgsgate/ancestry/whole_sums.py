@@ -49,6 +49,8 @@ class WholeSums:
         for number, lane in enumerate(self._pairs):
             pair = in_sample_order(lane)[: self._totals.shape[1]]
             low = pair.astype(np.int32)
-            for total, half in zip(self._totals[2 * number :], (low, (pair - low) >> 32), strict=False):
+            for total, half in zip(
+                self._totals[2 * number :], (low, (pair - low) >> 32), strict=False
+            ):
                 total += half
         self._pairs[:], self._reach[:] = 0, 0

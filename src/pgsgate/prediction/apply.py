@@ -136,13 +136,12 @@ def score_weights(tables: Sequence[WeightTable], cohort: Cohort, **options: Any)
 
 def project(loadings: pd.DataFrame, count: int, cohort: Cohort) -> projection.Projected:
     """On the first `count` axes."""
-    axes = projection.loading_tables(loadings, count)
-    tables = [*axes, projection.inbreeding_table(loadings)]
+    tables = projection.projection_tables(loadings, count)
     # Each person is judged by their own calls, so there is no least coverage.
     as_fitted = replace(cohort, palindromic="resolve")
     found = score_weights(tables, as_fitted, variance=True, min_coverage=0, progress=None).models
     missing = [np.asarray(axis.missing_variance) for axis in found]
-    return projection.project(axes, [axis.score for axis in found], missing)
+    return projection.project(tables, count, [axis.score for axis in found], missing)
 
 
 def _place(model: PgsModel, cohort: Cohort) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from pgsgate.ancestry.inbreeding import inbreeding_limit
+from pgsgate.ancestry.inbreeding import inbreeding_limit, on_the_pcs
 from pgsgate.ancestry.projection import LOADINGS
 from pgsgate.evidence.batch import BatchCheck
 from pgsgate.prediction.profile.screening import CoveredPeople
 from pgsgate.prediction.scored import ScoredCohort
 
 _ENOUGH_SNPS = 1000  # as for placing a person on a panel
+
+
+def _snps(scored: ScoredCohort) -> int:
+    return int(on_the_pcs(scored.model.tables[LOADINGS]).sum())
 
 
 def off_axes_limit(scored: ScoredCohort, coverage: CoveredPeople) -> float | None:
@@ -18,7 +22,7 @@ def off_axes_limit(scored: ScoredCohort, coverage: CoveredPeople) -> float | Non
     tops = [each.off_axes for each in covered if each.off_axes is not None]
     if scored.off_axes is None or not tops or len(tops) < len(covered):
         return None
-    return inbreeding_limit(max(tops), len(scored.model.tables[LOADINGS]))
+    return inbreeding_limit(max(tops), _snps(scored))
 
 
 def are_off_axes(scored: ScoredCohort, limit: float | None) -> np.ndarray:
@@ -29,7 +33,7 @@ def are_off_axes(scored: ScoredCohort, limit: float | None) -> np.ndarray:
 
 def with_the_pcs(check: BatchCheck, scored: ScoredCohort, limit: float | None) -> BatchCheck:
     """The check of ancestry need not rest on the score's own variants."""
-    by_loadings = limit is not None and len(scored.model.tables[LOADINGS]) >= _ENOUGH_SNPS
+    by_loadings = limit is not None and _snps(scored) >= _ENOUGH_SNPS
     if check.check != "ancestry" or not (by_loadings or scored.cohort.panel):
         return check
     message = "Each person's ancestry was checked at the SNPs of the PCs."

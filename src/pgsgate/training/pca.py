@@ -78,10 +78,13 @@ def enough_for_pca(passed: VariantFilter, people: pd.DataFrame) -> pd.DataFrame:
 
 
 def _suitable(variants: pd.DataFrame) -> pd.Series:
-    """Common autosomal SNPs that any later file can be matched to without doubt."""
+    return plain_snps(variants) & variants["frequency"].between(MIN_FREQUENCY, 1 - MIN_FREQUENCY)
+
+
+def plain_snps(variants: pd.DataFrame) -> pd.Series:
+    """Autosomal SNPs that any later file can be matched to without doubt."""
     is_snp = (variants["ref"] + variants["alt"]).str.len() == 2
     suitable = (variants["chrom"] <= 22) & is_snp & ~is_palindromic(variants)
-    suitable &= variants["frequency"].between(MIN_FREQUENCY, 1 - MIN_FREQUENCY)
     return suitable & ~in_long_range_ld(variants)
 
 

@@ -58,6 +58,7 @@ class VariantFilter:
         poor = genotypes.imputation_quality(left).round(6) < LEAST_IMPUTATION_QUALITY
         reason = f"Imputation quality under {LEAST_IMPUTATION_QUALITY:g}"
         self.drop(reason, pd.Series(poor, left.index))
+        self.of_any_frequency = self.variants  # those left before `check_calls`
 
     def call_rates(self, people: pd.Index) -> np.ndarray:
         """Each person's, over the variants whose own call rate passes."""

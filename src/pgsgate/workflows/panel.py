@@ -70,7 +70,7 @@ def panel(
         build=build,
         people=built.people,
         groups={each.name: each.people for each in built.panel.groups},
-        variants=len(built.panel.loadings),
+        variants=built.variant_steps[-1].remaining,
         variant_steps=built.variant_steps,
         spread_kept=built.spread_kept,
         grouping_pcs=len(built.panel.groups[0].mean) - 1,

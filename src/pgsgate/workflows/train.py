@@ -1,7 +1,6 @@
 """Train a model on a cohort and register it: the white paper's steps 1 to 9."""
 
 from collections.abc import Callable
-from functools import partial
 
 import pandas as pd
 
@@ -23,6 +22,7 @@ from pgsgate.training.fit import Trait
 from pgsgate.training.fitting import choose_axes, open_for_fitting, require_enough
 from pgsgate.training.pca import compute_loadings
 from pgsgate.training.quality_control import quality_control
+from pgsgate.training.rare_alleles import with_rare_alleles
 from pgsgate.training.reading import GenotypeSource
 from pgsgate.training.search import Candidate, Fitter, fit_candidates
 from pgsgate.training.selection import choose
@@ -77,7 +77,11 @@ def train(
     sets = split(used.people, used.binary, settings.split, settings.seed)
     source, variants, count = GenotypeSource.of(used), passed.variants, settings.pcs.count
     in_pca = sets.index[sets == "training"]
-    pca = partial(compute_loadings, source, variants, in_pca, used.build, count, settings.seed)
+
+    def pca() -> pd.DataFrame:
+        loadings = compute_loadings(source, variants, in_pca, used.build, count, settings.seed)
+        return with_rare_alleles(loadings, source, passed.of_any_frequency, in_pca)
+
     used, axes = choose_axes(used, settings.pcs, pca)
     require_enough(used, settings.people.min_cases, settings.people.min_people)
     people, sets = used.people, sets[used.people.index]

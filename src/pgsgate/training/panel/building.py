@@ -26,6 +26,7 @@ from pgsgate.training.panel.cross_validation import (
     unit_axes,
 )
 from pgsgate.training.panel.kinship import related_pairs
+from pgsgate.training.rare_alleles import with_rare_alleles
 from pgsgate.training.reading import GenotypeSource
 from pgsgate.training.thinning import thin
 from pgsgate.training.variants import VariantStep, as_weight_columns, is_palindromic, on_list
@@ -42,6 +43,7 @@ _PLATFORM_SD = 0.004
 # Every group allows the inbreeding of first cousins' children. A panel of one group has little
 # else by which to know a stranger, and allows little more than its own people have.
 _INBREEDING = 1 / 16
+_LABELS_EXPLAIN = 0.25  # of some PC's variance, at least. Continental groups explain over 0.9.
 
 
 class PanelPeople(Record):
@@ -70,7 +72,7 @@ class _Variants:
     """The variants that are left, and a count of those dropped for each reason."""
 
     def __init__(self, variants: pd.DataFrame) -> None:
-        self.left = variants
+        self.left = self.snps = variants  # `snps` are those left before their calls are read
         self.steps = [VariantStep(reason="In the files", dropped=0, remaining=len(variants))]
 
     def keep(self, good: pd.Series | np.ndarray, otherwise: str) -> None:
@@ -120,6 +122,9 @@ def build_panel(
     groups, wrong = _groups(
         labels.mask(small, ""), own, new, inbreeding, scale**-2, spread_kept, len(matrix)
     )
+    if len(groups) == 1:
+        loadings = with_rare_alleles(loadings, source, variants.snps, labels.index)
+    _require_labels_that_fit(groups, labels.mask(small, ""), new)
     people = pd.DataFrame(new[:, : len(PCS)], columns=PCS)
     people.insert(0, "group", labels.mask(small | wrong, "").array)
     counts = PanelPeople(
@@ -152,6 +157,25 @@ def _require_people(count: int) -> None:
         )
 
 
+def _require_labels_that_fit(
+    groups: tuple[PanelGroup, ...], labels: pd.Series, position: np.ndarray
+) -> None:
+    """Labels that were shuffled against their IDs would give everyone an arbitrary group."""
+    if len(groups) == 1:
+        return
+    labelled = (labels != "").to_numpy()
+    pcs = pd.DataFrame(position[labelled, : len(PCS)])
+    between = (pcs.groupby(labels.to_numpy()[labelled]).transform("mean").var() / pcs.var()).max()
+    if between < _LABELS_EXPLAIN:
+        raise Refused(
+            f"The labels do not follow the genotypes: the groups explain at most {between:.0%} "
+            "of any PC's variance, so a person's most similar group would be arbitrary.",
+            remedy="Check that each label is on its own ID's row, and that --group names the "
+            "column of ancestry. If the groups are of one ancestry, give them one label.",
+            code="labels-do-not-fit",
+        )
+
+
 def _common_unlinked_snps(
     source: GenotypeSource, people: pd.Index, sites: TableSetting | None
 ) -> tuple[_Variants, GenotypeMatrix]:
@@ -165,7 +189,7 @@ def _common_unlinked_snps(
     variants.keep(~pca.in_long_range_ld(variants.left), "In a region of long-range LD")
     if sites is not None:
         variants.keep(on_list(sites, variants.left, "list of sites"), "Not on the list of sites")
-    chosen = source.subset(people)
+    variants.snps, chosen = variants.left, source.subset(people)
     totals = source.scan(variants.left, lambda matrix: np.array(matrix.only(chosen).totals()))
     called, copies, _ = np.hstack(totals)
     well_called = called >= _VARIANT_CALL_RATE * len(people)
@@ -236,8 +260,8 @@ def _groups(
     wrong = mislabelled(fitted(np.zeros(len(group), bool)), new, group)
     left = np.bincount(group[(group >= 0) & ~wrong], minlength=len(names))
     wrong &= left[group] >= FEWEST_PEOPLE
-    groups, pcs = fitted(wrong), axes[:-1]
-    means = np.array([one.mean[:-1] for one in groups])
-    members = (new[(group == number) & ~wrong][:, pcs] for number in range(len(names)))
-    edges = ({"edge": find_edge(theirs, means, chance_sd[pcs], variants)} for theirs in members)
+    groups = fitted(wrong)
+    means = np.array([one.mean for one in groups])
+    members = (new[(group == number) & ~wrong][:, axes] for number in range(len(names)))
+    edges = ({"edge": find_edge(theirs, means, chance_sd[axes], variants)} for theirs in members)
     return tuple(g.model_copy(update=edge) for g, edge in zip(groups, edges, strict=True)), wrong
