@@ -242,6 +242,20 @@ def test_without_a_panel_the_pcs_snps_show_whom_a_small_score_cannot(
     assert [c.status for c in found.batch.checks if c.check == "ancestry"] == ["pass"]
 
 
+def test_before_a_release_only_the_calibrations_groups_and_their_mixtures_get_results(
+    released, simulated, customers
+):
+    pgsgate.init()
+    pgsgate.register(released.folder / "weights.txt", name="m")
+    covered = released.people[released.people["ancestry"].isin(["EUR", "AFR"])].iloc[:1500]
+    pgsgate.calibrate("m/1", cohort_of(released.bed, covered, simulated.panel, outcome="outcome"))
+    cohort = cohort_of(customers.bed, customers.people)
+    reason = pgsgate.predict("m/2", cohort=cohort, unreleased=True).results["no_result_reason"]
+    given = reason.isna().groupby(customers.people["kind"]).mean()
+    assert (given[["EUR", "AFR", "EUR+AFR"]] >= 0.95).all()
+    assert (given[["EAS", "SAS", "EUR+EAS"]] == 0).all()
+
+
 def test_train_takes_the_panels_pcs(released, simulated, placings):
     pgsgate.init()
     cohort = cohort_of(released.bed, released.people, simulated.panel, outcome="outcome")

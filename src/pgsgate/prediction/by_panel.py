@@ -6,26 +6,38 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.ancestry.placement import PCS
+from pgsgate.ancestry.projection import PANEL_GROUPS
 from pgsgate.cohort.placing import Placement
 from pgsgate.core.limits import SMALLEST, is_small
 from pgsgate.core.populations import UNASSIGNED, in_words
+from pgsgate.model.spec import PgsModel
 from pgsgate.prediction.no_result import NOT_COVERED, NoResult, for_release
+from pgsgate.prediction.profile.stored import calibration_profiles
+from pgsgate.prediction.standing import Standing
 
 
-def for_placement(
-    placed: Placement, groups: tuple[str, ...] | None, populations: tuple[str, ...]
-) -> Iterator[NoResult]:
-    """In place of `for_release`. Admixed people among the release's `groups` get a result."""
+def for_placement(placed: Placement, standing: Standing, model: PgsModel) -> Iterator[NoResult]:
+    """In place of `for_release`. Admixed people among the covered groups get a result."""
     yield NoResult(~placed.places.placed, "too few calls to place on the panel")
     yield NoResult(placed.contradicted, "their genotypes contradict their stated ancestry")
-    if groups is None:
-        yield NoResult(placed.outside(), "their genotypes are unlike any mix of the panel's groups")
+    names = placed.panel.names
+    if (groups := standing.groups) is not None:
+        *_, uncovered = for_release(groups, model.spec.populations, pd.Series(names))
+        reason = f"the release covers only {in_words(groups)}"
+        yield NoResult(_outside(placed, ~uncovered.who), reason, NOT_COVERED)
         return
-    *_, uncovered = for_release(groups, populations, pd.Series(placed.panel.names))
-    outside = np.where(
-        placed.unassigned, placed.outside(~uncovered.who), uncovered.who[placed.assigned.group]
-    )
-    yield NoResult(outside, f"the release covers only {in_words(groups)}", NOT_COVERED)
+    yield NoResult(placed.outside(), "their genotypes are unlike any mix of the panel's groups")
+    # Before a release, the calibration's groups count, and those that were validated.
+    fitted = [each.group for profile in calibration_profiles(model) for each in profile.subgroups]
+    if PANEL_GROUPS in model.tables and set(fitted) & set(names):
+        known = tuple(name for name in names if name in (*fitted, *standing.validated))
+        reason = f"the version was calibrated or validated only in {in_words(known)}"
+        yield NoResult(_outside(placed, np.isin(names, known)), reason, NOT_COVERED)
+
+
+def _outside(placed: Placement, covered: np.ndarray) -> np.ndarray:
+    """By person. `covered` is by group of the panel."""
+    return np.where(placed.unassigned, placed.outside(covered), ~covered[placed.assigned.group])
 
 
 def placement_columns(placed: Placement) -> dict[str, np.ndarray]:

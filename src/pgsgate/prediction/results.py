@@ -78,7 +78,7 @@ def give_results(
     figures = figures_for(model.spec, scored.served, scored.scores, people, scored.pcs, target_age)
     reasons = [*scored.no_results(), NoResult(batch.unlike, UNLIKE)]
     if placed:
-        reasons[:0] = by_panel.for_placement(placed, standing.groups, model.spec.populations)
+        reasons[:0] = by_panel.for_placement(placed, standing, model)
     elif standing.groups is not None:
         by_label = for_release(standing.groups, model.spec.populations, groups)
         reasons[:0] = (reason._replace(who=reason.who & ~batch.admixed) for reason in by_label)
