@@ -89,7 +89,11 @@ def make_inputs(weights: int, variants: int) -> Path:
     bim = {"chrom": chrom, "id": ids, "cm": zeros, "position": position, "alt": alt, "ref": ref}
     write(folder / "cohort.bim", "", bim)
     (folder / "cohort.fam").write_text("".join(f"p{n} p{n} 0 0 0 -9\n" for n in range(PEOPLE)))
-    calls = rng.integers(256, size=variants * PEOPLE // 4, dtype=np.uint8) | 0xAA
+    # Any four calls of a frequency of one half, with none missing.
+    any_four = np.array([0, 2, 2, 3])[
+        np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3
+    ] @ 4 ** np.arange(4)
+    calls = rng.choice(any_four.astype(np.uint8), variants * PEOPLE // 4)
     (folder / "cohort.bed").write_bytes(b"\x6c\x1b\x01" + calls.tobytes())
 
     at = np.sort(rng.choice(variants, weights, replace=False))
