@@ -41,9 +41,7 @@ def calibrated(seed: int) -> None:
 
         # A calibration takes 500 people, which would leave no Europeans to test.
         fewer = patch("pgsgate.training.calibration.MIN_PEOPLE", 200)
-        # A batch that is mostly strangers can be stopped whole. Here each person's fate counts.
-        unstopped = patch("pgsgate.prediction.batch.Batch.require_sound")
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), fewer, unstopped:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), fewer:
             pgsgate.init()
             pgsgate.register(weights, name="m", build="GRCh37")
             for number in range(_FOLDS):

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from pgsgate.core.errors import InputError
+from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.parallel.workers import Compute
 from pgsgate.prediction.apply import apply_models
@@ -197,6 +198,35 @@ def test_sound_batches_pass_though_mixed_or_at_high_risk(release):
     for groups in ("A", "C", "ABC" * 8, "C" * 96, "AC" * 48, ["AB"] * 96):
         checks = given(release, draw(groups)).batch.checks
         assert {check.status for check in checks} <= {"pass", "not assessable"}
+
+
+@pytest.mark.parametrize("first", [0, 1, 3])
+def test_real_people_of_other_ancestries_have_more_alt_alleles_and_that_is_no_fault(shared, first):
+    folder = shared / "data/genotypes"
+    genotypes = open_genotypes(folder / "1kg_phase1_thinned/1kg_phase1_thinned.bed")
+    variants = genotypes.find(None).query("chrom <= 22")[first::24]
+    blocks = genotypes.read(variants)
+    counts = np.vstack([block.dosages(len(genotypes.ids)).dosage.copy() for block in blocks])
+    columns = {"id": "rsid", "alt": "effect_allele", "ref": "other_allele"}
+    rows = variants.rename(columns=columns)[["chrom", "position", *columns.values()]]
+    weight = np.random.default_rng(0).normal(0, 0.02, len(rows))
+    table = WeightTable.from_columns("t", "GRCh37", **rows.assign(weight=weight))
+    model = PgsModel(ModelSpec(build="GRCh37"), {"all": table})
+    frame = pd.DataFrame(counts.T, genotypes.ids, table.rows["rsid"])
+    labels = pd.read_csv(folder / "1kg_panel/labels.tsv", sep="\t", index_col=0)["group"]
+    group = labels.reindex(frame.index).dropna()
+
+    def labelled_european(who):
+        return from_frame(
+            frame.loc[group.index[who]].copy().assign(ancestry="EUR"), model, Compute(1)
+        )
+
+    (scored,) = apply_models([model], labelled_european(group == "EUR"), calls="sample")
+    release = Standing(
+        in_production=True, groups=("EUR",), validated=("EUR",), profiles=profiles_of(scored, "v")
+    )
+    checks = give_results(model, labelled_european(group != "EUR"), release).batch.checks
+    assert [check.status for check in checks if check.check == "allele bias"] == ["pass"]
 
 
 def test_a_bad_sample_gets_a_reason_and_does_not_stop_the_rest(release):

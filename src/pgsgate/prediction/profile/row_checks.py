@@ -17,6 +17,8 @@ _MOST_DRIFT = 0.5  # between ancestries
 _MATERIAL = 0.04  # SDs of error in the score, which change about 1% of results
 _MOST_BLURRED = 0.005  # of the score's variance, which changes about 1.5% of results
 _BIAS, _MINOR_BIAS, _BIAS_SURE = 0.012, 0.02, 4.5
+# Ancestries differ in their share of ALT alleles: in 1000 Genomes, by up to twice their drift.
+_BIAS_BY_DRIFT = 2
 _FEWEST_RARE = 0.2  # of the rare alleles expected. One population may have only half.
 _FEWEST_FOR_BIAS = 8
 _FEWEST_PALINDROMIC, _PALINDROMIC = 4, 0.9  # of the suspect rows; by chance about 15% are
@@ -170,7 +172,7 @@ class RowChecks:
         # Ancestries differ in how often they carry them, and they may be mostly risk alleles.
         towards_risk = weights @ (np.sign(self._markers.weights) * sd) / total
         by_risk = abs(batch.z.mean() * towards_risk) / np.sqrt(2 * batch.common_weights.sum())
-        allowed = batch.drift + by_risk + max(least, _BIAS_SURE * error)
+        allowed = _BIAS_BY_DRIFT * batch.drift + by_risk + max(least, _BIAS_SURE * error)
         return weights @ (batch.found - batch.usual) / total, allowed
 
     def _errors(self, batch: BatchComparison) -> tuple[np.ndarray, np.ndarray]:
