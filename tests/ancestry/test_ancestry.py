@@ -13,6 +13,7 @@ import pytest
 import statsmodels.api as sm
 
 import pgsgate
+from pgsgate import Refused
 from pgsgate.ancestry import axis_sums
 from pgsgate.ancestry.normalization import Normalization
 from pgsgate.ancestry.panel import read_panel
@@ -28,6 +29,7 @@ from pgsgate.validators.alleles import COMPLEMENT
 from pgsgate.weights.writers import write_catalog
 from tests.ancestry.conftest import GRCH37, write_bed
 from tests.pages import follow
+from tests.scoring.made_up import Cohort
 
 FROZEN = Path(__file__).with_name("format_1")
 
@@ -344,6 +346,26 @@ def test_the_normalization_is_least_squares_and_a_gamma_regression():
     np.testing.assert_allclose(
         fit.z(score, pcs), mean.resid / variance.fittedvalues**0.5, atol=1e-5
     )
+
+
+def test_dosages_that_were_poorly_imputed_get_no_z_though_no_quality_is_stated(simulated):
+    write_catalog(simulated.world.weights(), Path("weights.txt"))
+    european = simulated.counts[:, simulated.group == "EUR"]
+    p, true = european.mean(axis=1, keepdims=True) / 2, european[:, -12:]
+    noise = np.repeat([0.1, 0.25, 0.45, 1], 3)
+    seen = np.random.default_rng(0).normal(true, noise)
+    prior = [(1 - p) ** 2, 2 * p * (1 - p), p**2]
+    chances = [prior[n] * np.exp(-(((seen - n) / noise) ** 2) / 2) for n in range(3)]
+    dosages = ((chances[1] + 2 * chances[2]) / sum(chances)).round(3)
+    r2 = ((dosages - 2 * p) ** 2).sum(axis=0) / ((true - 2 * p) ** 2).sum(axis=0)
+    assert (r2[:6] > 0.88).all() and (r2[6:] < 0.72).all()
+    sites = simulated.variants.rename(columns={"rsid": "id"})
+    vcf = Cohort(sites, dosages, np.arange(12).astype(str), np.zeros(12, bool)).vcf(field="DS")
+    z = pgsgate.score("weights.txt", vcf, panel=simulated.panel, **GRCH37).normalized["z"]
+    assert z.isna().tolist() == [False] * 6 + [True] * 6
+    poor = pd.DataFrame({"sample_id": ["9", "10"]})
+    with pytest.raises(Refused, match="dosages are poorly imputed"):
+        pgsgate.score("weights.txt", vcf, panel=simulated.panel, keep=poor, **GRCH37)
 
 
 def test_z_is_standard_in_each_group_and_for_the_admixed_and_strangers_get_none(simulated):

@@ -16,7 +16,7 @@ from pgsgate.ancestry.panel import Panel
 from pgsgate.ancestry.placement import PCS, Places
 from pgsgate.core.errors import Refused
 from pgsgate.core.genome import Build
-from pgsgate.evidence.coverage import Coverage, rounded_down
+from pgsgate.evidence.coverage import Coverage, least_imputation_quality, rounded_down
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.scoring.engine import ModelScores, score_cohort
 from pgsgate.validators.coverage.measure import measure_coverage
@@ -67,7 +67,7 @@ class Normalization:
 @dataclass(frozen=True, eq=False)
 class NormalizedScore:
     group: pd.Categorical  # by person
-    z: np.ndarray  # NaN for a stranger, and for someone who lacks over `MOST_MISSING`
+    z: np.ndarray  # NaN for a stranger, for poor dosages, and for a lack of over `MOST_MISSING`
     coverage: Coverage  # by the rows that both the people and the panel have
 
 
@@ -85,8 +85,12 @@ def normalize(
     options["min_coverage"] = 0
     assigned = assign(panel.groups, places)
     group = pd.Categorical(assigned.names(panel.groups))
+    well_imputed = places.imputation_quality >= least_imputation_quality(min_coverage)
+    if not well_imputed[places.placed].any():
+        raise _poorly_imputed(genotypes, places.imputation_quality[places.placed].max())
     # The panel says nothing of how a stranger's score is distributed.
-    known = np.where(among_groups(panel.groups, places, assigned)[:, None], places.pcs, np.nan)
+    like_panel = among_groups(panel.groups, places, assigned) & well_imputed
+    known = np.where(like_panel[:, None], places.pcs, np.nan)
     ours = [_weighing_only(table, model.harmonization.scored) for table, model in pairs]
     of_panel = score_cohort(ours, panel.genotypes, panel.build, **options).models
     pcs = panel.people[PCS[: max(_FEWEST_PCS, len(panel.groups[0].mean) - 1)]].to_numpy()
@@ -113,6 +117,17 @@ def normalize(
             z = fit.z(model.score, known, np.where(missing > MOST_MISSING, np.nan, missing))
             found[n] = NormalizedScore(group, z, coverage)
     return [found[n] for n in range(len(pairs))]
+
+
+def _poorly_imputed(genotypes: Genotypes, best: float) -> Refused:
+    return Refused(
+        f"The dosages are poorly imputed. Nobody's hold over {best:.0%} of their variance, so "
+        "every z would be too near 0.",
+        remedy="Impute from a denser array or a closer reference panel. To accept the loss, lower "
+        "--min-coverage to that share.",
+        file=genotypes.files[0].path,
+        code="imputation",
+    )
 
 
 def _weighing_only(table: WeightTable, rows: np.ndarray) -> WeightTable:

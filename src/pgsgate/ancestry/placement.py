@@ -52,6 +52,7 @@ class Places:
     position: np.ndarray
     noise: np.ndarray  # the variance that missing variants add to it
     inbreeding: np.ndarray  # by person: see `least_inbreeding` and `allele_excess`
+    imputation_quality: np.ndarray  # by person: the most that the r² of their dosages can be
 
     @property
     def pcs(self) -> np.ndarray:
@@ -133,6 +134,7 @@ def place(
     whole = if_missing[match.scored].sum(axis=0, dtype=np.int64)
     position = np.multiply(called[:, :-2], _PRODUCT_UNIT / _LOADING_UNIT, order="C")
     homozygosity, rare_alleles = called[:, -2:].T / _ALLELES_UNIT
+    doubt = sums.doubt
     del sums, called
     least_squares(whole, missing, position)
     explained_by_place = sum(axis**2 for axis in position.T) / (2 * common.sum())
@@ -147,7 +149,9 @@ def place(
     noise *= scale**2
     inbreeding = least_inbreeding(homozygosity / np.maximum(calls, 1) - explained_by_place, calls)
     inbreeding += allele_excess(rare_alleles, rare_calls)
-    places = Places(position, noise, inbreeding)[chosen]
+    variance = allele_sd(frequency)[match.scored] ** 2
+    quality = 1 - doubt / np.maximum((calls + rare_calls) * variance.mean(), 1)
+    places = Places(position, noise, inbreeding, quality)[chosen]
     if not places.placed.any():
         problem = f"nobody has calls at enough of the panel's {len(table):,} variants"
         raise _too_little_overlap(problem, least, genotypes, ())

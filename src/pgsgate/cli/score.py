@@ -94,8 +94,9 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
             )
         if model.no_z:
             say(
-                f"{model.name}: people with no z, as they are unlike anyone in the panel or lack "
-                f"over a tenth of the score: {model.no_z:,}.",
+                f"{model.name}: people with no z, as they are unlike anyone in the panel, lack "
+                "over a tenth of the score, or are poorly imputed: "
+                f"{model.no_z:,}.",
                 status="inconclusive",
             )
         if model.frequencies and (mirrored := model.frequencies.mirrored):
