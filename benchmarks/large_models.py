@@ -41,6 +41,9 @@ def measure(
         def run(*words: object) -> Timing:
             return time_command(work, *words, repeats=1)
 
+        run_ours(
+            bed, [weights], work / "scores"
+        )  # so that it meets a warm page cache, as the rest do
         found = {"score": run_ours(bed, [weights], work / "scores")}
         write_cohort(work, bed, {"EUR": 1}, intercept=0)
         stated = (work / "cohort.toml").read_text()
