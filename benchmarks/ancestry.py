@@ -211,7 +211,7 @@ def _repeated(people: RealPeople, size: int, name: str = "target") -> Path:
 def peer(size: int) -> None:
     """The peers are given pruned and matched variants, and raw scores, for nothing."""
     fraposa = peer_environment("fraposa", "fraposa-pgsc==1.0.2") / "fraposa"
-    adjust = peer_environment("pgscatalog", "pgscatalog.calc") / "pgscatalog-ancestry-adjust"
+    adjust = peer_environment("calc", "pgscatalog.calc") / "pgscatalog-ancestry-adjust"
     people = RealPeople(PANELS[0])
     panel, our_build = _build(people)
     reference, target = people.write("pruned", people.rest), _repeated(people, size // 100)
