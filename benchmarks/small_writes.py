@@ -25,7 +25,7 @@ import gc, os
 gc.disable()
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "PYDANTIC_DISABLE_PLUGINS": "__all__"}
 from pgsgate.registry.mlflow import internals
-internals.CLIENT_ONLY.set()
+internals.import_less()
 internals.import_client(for_database=True)
 from mlflow.client import MlflowClient
 MlflowClient("sqlite:///.pgsgate/mlflow.db").set_experiment_tag("0", "a", "b")

@@ -17,8 +17,6 @@ from pgsgate.registry.mlflow import internals
 from pgsgate.registry.mlflow.embedded import DatabaseStore
 from pgsgate.registry.server.ownership import Ownership
 from pgsgate.registry.server.rules import FileRules, ModelRules, RunRules
-from pgsgate.simulate.world import make_world
-from pgsgate.weights.writers import write_catalog
 from tests.registry.acts import last
 from tests.registry.places import mlflow
 
@@ -60,22 +58,22 @@ def test_plain_queries_read_what_mlflow_reads(place):
         assert ours.source(name, 1) == mlflows.source(name, 1) == public
 
 
-WRITE_THEN_USE_THE_REST = """
+IMPORT_THEN_USE_THE_REST = """
 import sys
-from pgsgate.cli import main
-main(standalone_mode=False)
-assert not {"fastapi", "mlflow.projects"} & set(sys.modules)
+from pgsgate.registry.mlflow import internals
+internals.import_less()
+internals.import_client(for_database=True)
+assert not any(map(sys.modules.get, ["fastapi", "mlflow.projects", "pandas"]))
 from mlflow import MlflowClient, __version__
 assert "mlflow.projects" in sys.modules
-print(len(MlflowClient("sqlite:///.pgsgate/mlflow.db").search_model_versions()), __version__)
+print(__version__)
 """
 
 
-def test_a_command_writes_without_the_rest_of_mlflow_which_still_loads_on_use():
-    write_catalog(make_world(50).weights("GRCh38"), "w.txt")
-    command = [sys.executable, "-c", WRITE_THEN_USE_THE_REST, "register", "w.txt", "--name", "m"]
+def test_the_stores_load_without_the_rest_of_mlflow_which_still_loads_on_use():
+    command = [sys.executable, "-c", IMPORT_THEN_USE_THE_REST]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout.endswith(f"1 {mlflow.__version__}\n"), done.stderr
+    assert done.stdout == f"{mlflow.__version__}\n", done.stderr
 
 
 def test_the_empty_database_is_the_one_that_mlflow_would_make(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pgsgate import __version__
-from pgsgate.core.public import CLIENT_ONLY
+from pgsgate.cli.writing import OWN_PROCESS
 
 # As --help lists them, in the order of the work.
 _SECTIONS = {
@@ -32,18 +32,13 @@ _MODULES = {
 }
 COMMANDS = {name: name.replace("-", "_") for names in _SECTIONS.values() for name in names.split()}
 COMMANDS |= {name: module for module, names in _MODULES.items() for name in names.split()}
-_WRITERS = {
-    *("register", "train", "calibrate", "validate", "import"),
-    *_MODULES["signoff"].split(),
-    *_MODULES["release"].split(),
-}
 
 
 class _LazyGroup(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         """Output that cannot be written, as to a full disk, ends in one message and exit code 2."""
-        if not args and "args" not in options and _WRITERS.intersection(sys.argv[1:2]):
-            CLIENT_ONLY.set()
+        if not args and "args" not in options:
+            options["obj"] = OWN_PROCESS
         try:
             try:
                 return super().main(*args, **options)

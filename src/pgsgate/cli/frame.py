@@ -16,6 +16,7 @@ import click
 
 from pgsgate.cli.params import OUTPUT, PATH
 from pgsgate.cli.terminal import on_github, remark
+from pgsgate.cli.writing import prepare_to_write
 from pgsgate.core.errors import InputError, PgsgateError
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[_JSON] = ctx.params.pop("as_json")
         try:
+            prepare_to_write(ctx)
             _start_junit(ctx, ctx.params.pop("junit", None))
             if self.outputs == {"junit"}:
                 del ctx.params["overwrite"]

@@ -13,8 +13,6 @@ from pgsgate.core.errors import InputError, PgsgateError
 
 BACKGROUND = "pgsgate-background"  # the name of a thread that must end before a call returns
 BACKGROUND_IMPORT = f"{BACKGROUND}-import"
-# Set by a command that has the process to itself, and wants nothing of MLflow but its client.
-CLIENT_ONLY = threading.Event()
 # pandera, threadpoolctl and scikit-learn set these when they are imported.
 _SET_ON_IMPORT = "SPARK_LOCAL_IP PYARROW_IGNORE_TIMEZONE KMP_DUPLICATE_LIB_OK KMP_INIT_AT_FORK"
 

@@ -1,11 +1,16 @@
 """Where `fetch` keeps what it downloads, and where later commands look for it."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pgsgate.core.errors import InputError
-from pgsgate.core.genome import Build
+
+if TYPE_CHECKING:  # It brings in numpy, and every writer of a file imports this module.
+    from pgsgate.core.genome import Build
 
 CHAIN_NAME = "GRCh37_to_GRCh38.chain.gz"
 _CATALOG_ID = re.compile(r"PGS[0-9]{6}")

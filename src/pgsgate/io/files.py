@@ -75,3 +75,13 @@ def private_file(name: str) -> Path:
     with whole_file(ignore) as scratch:
         scratch.write_text("*\n", encoding="utf-8")
     return PRIVATE / name
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """A lock that the operating system releases if its holder is killed."""
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "write.lock").acquire(poll_interval=0.01):
+        yield

@@ -10,6 +10,7 @@ from pgsgate.gate.bridge import latest
 from pgsgate.gate.policy import Policy
 from pgsgate.gate.verdict import Verdict
 from pgsgate.io.destination import STORE
+from pgsgate.io.files import exclusive
 from pgsgate.model.changes import VersionChanges
 from pgsgate.registry.bundle import EvidenceBundle, ModelBundle
 from pgsgate.registry.compare import model_changes
@@ -17,7 +18,6 @@ from pgsgate.registry.earlier import earlier_evidence
 from pgsgate.registry.model_files import Version
 from pgsgate.registry.monitoring import batches_of
 from pgsgate.registry.overview import facts_of
-from pgsgate.registry.trust.project import exclusive
 from pgsgate.registry.trust.review import Review
 from pgsgate.registry.versions import Registry
 from pgsgate.report.dossier import Dossier

@@ -1,17 +1,15 @@
 """Which registry a project uses."""
 
-import os
 from pathlib import Path
 from urllib.parse import unquote
 
 from pgsgate.core.errors import InputError
 from pgsgate.io.files import StrPath
-from pgsgate.registry.mlflow.embedded import EmbeddedStore
+from pgsgate.registry.address import SQLITE, is_embedded, registry_address
 from pgsgate.registry.mlflow.remote import RemoteStore
+from pgsgate.registry.mlflow.writer import embedded_store
 from pgsgate.registry.trust.project import Project
 from pgsgate.registry.versions import Registry
-
-_SQLITE = "sqlite:///"
 
 
 def open_registry(registry: str | None = None, *, project: StrPath | None = None) -> Registry:
@@ -21,12 +19,10 @@ def open_registry(registry: str | None = None, *, project: StrPath | None = None
     the project. `project` is its folder; else PGSGATE_PROJECT, or the nearest one from here up.
     """
     folder = Project.find(project)
-    named = registry or os.environ.get("PGSGATE_REGISTRY") or os.environ.get("MLFLOW_TRACKING_URI")
-    uri = (named or "").strip()
-    if not uri:
-        return Registry(EmbeddedStore(folder.database), folder)
-    if uri.startswith(_SQLITE):
-        return Registry(EmbeddedStore(Path(unquote(uri.removeprefix(_SQLITE))).resolve()), folder)
+    uri = registry_address(registry)
+    if is_embedded(uri):
+        database = Path(unquote(uri.removeprefix(SQLITE))).resolve() if uri else folder.database
+        return Registry(embedded_store(database), folder)
     if uri.lower().startswith(("http://", "https://")):
         return Registry(RemoteStore(uri), folder)
     # It is not quoted: it may hold a password.

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from pgsgate.core.errors import InputError
-from pgsgate.io.files import whole_file
+from pgsgate.io.files import exclusive, whole_file
 from pgsgate.registry.mlflow import internals
 from pgsgate.registry.mlflow.store import LOG_EXPERIMENT, LOG_TAG, Labels, Store, StoredRun
-from pgsgate.registry.trust.project import exclusive
 
 # MLflow would store absolute paths, which break when the folder is moved or copied.
 ARTIFACT_ROOT = "pgsgate:/"

@@ -3,6 +3,7 @@
 tests/registry/test_internals.py fails when MLflow changes any of it.
 """
 
+import importlib.metadata
 import inspect
 import secrets
 import sqlite3
@@ -14,8 +15,6 @@ from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
-
-from pgsgate.core.public import CLIENT_ONLY
 
 # Reading. `list` and `show` take 0.25 s with these queries, and MLflow would add 1.1 s.
 
@@ -52,14 +51,25 @@ NO_ACTIVE_MODEL = dict.fromkeys(["MLFLOW_ACTIVE_MODEL_ID", "_MLFLOW_ACTIVE_MODEL
 
 # The stores import modules of these packages, whose own __init__ would bring in a web framework
 # and all the rest of MLflow: a sixth of a small command's time.
-_POSTPONED = ("", ".genai", ".genai.scorers", ".genai.judges", ".models", ".gateway")
+_POSTPONED = (
+    "",
+    *[".store", ".tracing", ".genai", ".genai.scorers", ".genai.judges", ".models", ".gateway"],
+)
+# MLflow and Mako import these where they can, and do without them where they cannot.
+_OPTIONAL = ("numpy", "pandas", "pyarrow", "polars", "pygments")
+
+
+def import_less() -> None:
+    """Only for a process that does nothing but write to a database, before it imports MLflow."""
+    sys.modules.update(dict.fromkeys(_OPTIONAL))  # type: ignore[arg-type]
+    # MLflow would search every installed package again for each kind of plugin.
+    vars(importlib.metadata)["entry_points"] = importlib.metadata.entry_points().select
+    for package in _POSTPONED:
+        _postpone(f"mlflow{package}")
 
 
 def import_client(*, for_database: bool) -> None:
     """With the stores that it would import on first use, so that other work can overlap it."""
-    if for_database and CLIENT_ONLY.is_set() and "mlflow" not in sys.modules:
-        for package in _POSTPONED:
-            _postpone(f"mlflow{package}")
     import_module("mlflow.client")
     if for_database:
         import_module("mlflow.store.tracking.sqlalchemy_store")

@@ -109,9 +109,9 @@ class Store(ABC):
         with importing_mlflow():
             internals.import_client(for_database=self.artifact_root is not None)
 
-    def connect(self) -> Any:
+    def connect(self) -> None:
         """Import MLflow and open the store now, as the first write would."""
-        return self._client
+        _ = self._client
 
     @cached_property
     def _client(self) -> Any:
@@ -252,14 +252,17 @@ class Store(ABC):
         """False if another process wrote this entry first."""
         run = self.log_run()
         try:
-            with self._mlflow() as client:
-                client.log_param(run, entry_key(number), text, synchronous=True)
+            self._log_parameter(run, entry_key(number), text)
         except RegistryError:
             # The answer may also have been lost after the entry was written.
             if (written := self.read_log().get(number)) is None:
                 raise
             return written == text
         return True
+
+    def _log_parameter(self, run: str | None, key: str, text: str) -> None:
+        with self._mlflow() as client:
+            client.log_param(run, key, text, synchronous=True)
 
     def create_run(
         self,
@@ -272,20 +275,32 @@ class Store(ABC):
         tags: Mapping[str, str] | None = None,
         earlier_metrics: Sequence[Mapping[str, float]] = (),
     ) -> tuple[str, StoredRun]:
-        tags = {**(tags or {}), "mlflow.user": user}
-        with self._mlflow() as client:
-            info = client.create_run(self._experiment, tags=tags, run_name=title).info
-            stored = StoredRun(info.artifact_uri, deleted=False)
+        run, artifact_uri = self._start_run(title, {**(tags or {}), "mlflow.user": user})
+        stored = StoredRun(artifact_uri, deleted=False)
+        with self.failing_clearly():
             for name, content in (files or {}).items():
                 self.write_file(f"{stored.folder}/{name}", content)
-            self._log_batch(info.run_id, parameters or {}, [*earlier_metrics, metrics or {}])
-            client.set_terminated(info.run_id)
-        return info.run_id, stored
+        labels = {key: _label(str(value)) for key, value in (parameters or {}).items()}
+        self._end_run(run, labels, [*earlier_metrics, metrics or {}])
+        return run, stored
+
+    def _start_run(self, title: str, tags: Mapping[str, str]) -> tuple[str, str]:
+        """Its ID, and the URI of its artifacts."""
+        with self._mlflow() as client:
+            info = client.create_run(self._experiment, tags=tags, run_name=title).info
+            return info.run_id, info.artifact_uri
+
+    def _end_run(
+        self, run: str, parameters: Mapping[str, str], metrics: Sequence[Mapping[str, float]]
+    ) -> None:
+        self._log_batch(run, parameters, metrics)
+        with self._mlflow() as client:
+            client.set_terminated(run)
 
     def _log_batch(
         self,
         run: str,
-        parameters: Mapping[str, object],
+        parameters: Mapping[str, str],
         metrics: Sequence[Mapping[str, float]],
         first_step: int = 0,
     ) -> None:
@@ -298,7 +313,7 @@ class Store(ABC):
                 for step, each in enumerate(metrics, first_step)
                 for key, value in each.items()
             ]
-            labels = [Param(key, _label(str(value))) for key, value in parameters.items()]
+            labels = [Param(key, label) for key, label in parameters.items()]
             # In this thread, the client would tie the metrics to the caller's active model.
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(client.log_batch, run, figures, labels, synchronous=True).result()

@@ -14,6 +14,7 @@ from typing import Any
 from pgsgate.core.errors import Refused
 from pgsgate.evidence.batch import RecordedBatch
 from pgsgate.evidence.bridge import Bridge
+from pgsgate.io.files import exclusive
 from pgsgate.privacy.final_check import require_suppressed
 from pgsgate.registry import labels
 from pgsgate.registry.mlflow import internals
@@ -21,7 +22,7 @@ from pgsgate.registry.mlflow.store import ALIAS, RUNS_EXPERIMENT, entry_key
 from pgsgate.registry.server.ownership import Ownership
 from pgsgate.registry.standing import RELEASE_FILE, release_file, standing_as_released
 from pgsgate.registry.trust.log import RELEASES, Entry, Log
-from pgsgate.registry.trust.project import STORE, exclusive
+from pgsgate.registry.trust.project import STORE
 
 Rule = Callable[..., Any]
 

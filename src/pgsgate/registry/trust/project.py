@@ -12,7 +12,7 @@ from pgsgate.core.errors import InputError, RegistryError
 from pgsgate.core.record import Record
 from pgsgate.gate.policy import Policy, PolicyFile
 from pgsgate.io.destination import LOCK, POLICY, SIGNERS, STORE
-from pgsgate.io.files import StrPath, whole_file
+from pgsgate.io.files import StrPath, exclusive, whole_file
 from pgsgate.io.settings import read_toml
 from pgsgate.registry.trust.log import Digest, Log
 from pgsgate.registry.trust.reviewers import Reviewers
@@ -115,13 +115,3 @@ class Project:
                 with whole_file(ignore) as scratch:
                     scratch.write_text("*\n", encoding="utf-8")
             yield
-
-
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """A lock that the operating system releases if its holder is killed."""
-    from filelock import FileLock
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "write.lock").acquire(poll_interval=0.01):
-        yield
