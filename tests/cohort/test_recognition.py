@@ -1,5 +1,6 @@
 """People are known again by their genotypes."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 import pgsgate
 from pgsgate.cohort.cohort import Cohort
-from pgsgate.cohort.genotype_sketch import PER_COPY, signs_of
+from pgsgate.cohort.genotype_sketch import PER_COPY, _summed, signs_of
 from pgsgate.cohort.recognition import shared_with_fit, with_sketch
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.model.spec import ModelSpec, PgsModel
@@ -76,3 +77,14 @@ def test_stored_sketches_stay_comparable_and_do_not_depend_on_order():
     dosages = (np.arange(40 * 2100).reshape(40, -1) ** 2 % 101 % 3 * PER_COPY).astype(np.uint8)
     assert signs_of(dosages, "seed", 50) == signs_of(dosages[:, ::-1], "seed", 50)
     assert signs_of(dosages[:, :2], "seed", 50).hex() == "48484b7f7fb77f5b"
+
+
+@pytest.mark.parametrize(("people", "side", "threads"), [(1, 1, 1), (1024, 8, 2), (2500, 37, 3)])
+def test_the_sum_of_patterns_is_that_of_plain_arithmetic(people, side, threads):
+    dosages = np.random.default_rng(side).integers(0, 2 * PER_COPY + 1, (9, people), np.uint8)
+    dosages[:, people // 9 :] = 0  # Alike, these people make the largest sums that there can be.
+    drawn = np.frombuffer(hashlib.shake_128(b"seed").digest(side * 80), "<u4").astype(int)
+    drawn = drawn.reshape(side, 2, 10).transpose(1, 0, 2)
+    phases = drawn[..., :1] + (drawn[..., 1:] % 409 - 204) @ dosages
+    first, second = np.rint(15 * np.cos(phases % 8192 * 2 * np.pi / 8192))
+    np.testing.assert_array_equal(_summed(dosages, "seed", 204, side, threads), first @ second.T)

@@ -1,6 +1,7 @@
 """Fixed-width vectors and bit tricks for kernels, through numba's low-level extension API.
 
-They are LLVM's own vectors, which compile for any CPU. Only `lookup` names an instruction.
+They are LLVM's own vectors, which compile for any CPU. Only `lookup` and `paired_products` name
+an instruction.
 """
 
 import operator
@@ -162,6 +163,22 @@ def lookup(_typing: Any, table: Any, index: Any) -> Any:
 
 
 @intrinsic
+def paired_products(_typing: Any, first: Any, second: Any) -> Any:
+    """Multiply two vectors of 32 bytes from 0 to 127, and add neighbours: 16 lanes of uint16."""
+    result = Vector(types.uint16, 16)
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        if _compiles_for_avx2():
+            return _call(builder, "llvm.x86.avx2.pmadd.ub.sw", result.llvm, *args)
+        words = [builder.bitcast(each, result.llvm) for each in args]
+        low = builder.mul(*(builder.and_(each, result.llvm([255] * 16)) for each in words))
+        high = builder.mul(*(builder.lshr(each, result.llvm([8] * 16)) for each in words))
+        return builder.add(low, high)
+
+    return result(first, second), emit
+
+
+@intrinsic
 def word_at(_typing: Any, text: Any, at: Any) -> Any:
     """Eight bytes from `at`, as an int64. Bounds are not checked."""
 
@@ -244,5 +261,6 @@ _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
+_define(operator.xor, "xor")
 _define(operator.lshift, "shl")
 _define(operator.rshift, "lshr")

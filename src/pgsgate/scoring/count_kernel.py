@@ -2,11 +2,24 @@
 
 import numpy as np
 
-from pgsgate.parallel.jit import kernel
+from pgsgate.parallel.jit import inner, kernel
 from pgsgate.parallel.simd import load, load_some, store, view, zeros
 
 MOST_ROWS = 255  # that a byte can count
 _GROUP = 15  # rows that four bits can count
+
+
+@inner
+def _with_code(packed, at, flip):  # type: ignore[no-untyped-def]
+    """The low bit of each call whose two bits `flip` makes 1."""
+    calls = view(load_some(packed, at, 32), np.uint16) ^ flip
+    return calls & calls >> 1 & 0x5555
+
+
+@inner
+def _spread(found, even, odd):  # type: ignore[no-untyped-def]
+    """Add counts of two bits to those of four."""
+    return even + (found & 0x3333), odd + (found >> 2 & 0x3333)
 
 
 @kernel
@@ -16,16 +29,19 @@ def count_code(packed: np.ndarray, rows: np.ndarray, code: int, counts: np.ndarr
     `counts` is uint8, and its rows are padded to a multiple of 32.
     """
     width, stride = packed.shape[1], counts.shape[1]
-    # Adding the code's complement to each bit leaves a 1 where the two agree.
-    low, high = 0x5555 * (1 - (code & 1)), 0x5555 * (1 - (code >> 1))
+    flip = 0x5555 * (3 - code)
     for first in range(0, len(rows), _GROUP):
-        group = rows[first : first + _GROUP]
+        starts = rows[first : first + _GROUP] * width
+        threes = len(starts) // 3  # rows that two bits can count
         for at in range(0, width, 32):
             even = odd = zeros(np.uint16, 16)
-            for row in group:
-                calls = view(load_some(packed, row * width + at, 32), np.uint16)
-                found = ((calls & 0x5555) + low) & ((calls >> 1 & 0x5555) + high)
-                even, odd = even + (found & 0x1111), odd + (found >> 2 & 0x1111)
+            for n in range(threes):
+                found = _with_code(packed, starts[3 * n] + at, flip)
+                found = found + _with_code(packed, starts[3 * n + 1] + at, flip)
+                found = found + _with_code(packed, starts[3 * n + 2] + at, flip)
+                even, odd = _spread(found, even, odd)
+            for n in range(3 * threes, len(starts)):
+                even, odd = _spread(_with_code(packed, starts[n] + at, flip), even, odd)
             for k, part in enumerate((even, odd, even >> 4, odd >> 4)):
                 to = k * stride + at
                 store(counts, to, load(counts, to, 32) + view(part & 0x0F0F, np.uint8))
