@@ -1,7 +1,8 @@
 """Every task, as a command and as a Python call in a process that has imported everything.
 
 All run at a small size. Those with a sizeable input run at a usual size too, and with ten times the
-people or the variants, to show anything that grows faster than its job.
+people or the variants, to show anything that grows faster than its job. CPU seconds are in
+brackets.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from pathlib import Path
 from benchmarks.command_tasks import BOTH, IN_REGISTRY, PEOPLE, TASKS, VARIANTS, Task, run_call
 from benchmarks.phenotype import write_wide_table
 from benchmarks.timing import PGSGATE, SCRATCH, print_table, timed
+from pgsgate.cli import COMMANDS
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
 from pgsgate.weights.writers import write_catalog
@@ -83,7 +85,7 @@ def as_command(task: Task) -> str:
     words = shlex.split(task.line)
     if words[0] != "serve":
         run = timed(PGSGATE, *words)
-        return f"{run.seconds:.1f} s, {run.peak_mib:,.0f} MiB"
+        return f"{run.seconds:.1f} s ({run.cpu_seconds:.1f}), {run.peak_mib:,.0f} MiB"
     start = time.perf_counter()
     with subprocess.Popen(
         [PGSGATE, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -96,9 +98,9 @@ def as_command(task: Task) -> str:
 
 
 def as_call(task: Task) -> str:
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     run_call(task)
-    return f"{time.perf_counter() - start:.2f} s"
+    return f"{time.perf_counter() - start:.2f} s ({time.process_time() - cpu:.2f})"
 
 
 def column(inputs: Path, wanted: list[Task], timer: Callable[[Task], str]) -> list[str]:
@@ -117,6 +119,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1.0)
     scale = parser.parse_args().scale
+    if untimed := COMMANDS.keys() - {task.line.split()[0] for task in TASKS}:
+        raise SystemExit(f"No task times {', '.join(sorted(untimed))}.")
     sizes = {SMALL: TASKS}
     for people, variants, axes in LARGER:
         size = max(int(people * scale), SMALL[0]), max(int(variants * scale), SMALL[1])

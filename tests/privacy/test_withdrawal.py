@@ -162,13 +162,13 @@ def test_of_two_validations_at_once_only_one_is_exact(monkeypatch):
 def test_a_validation_reads_another_models_evidence_once(monkeypatch):
     before, _ = before_and_after_a_withdrawal()
     pgsgate.validate("other/1", cohort=before)
-    read, names = Ledger.read_evidence, []
+    read, names = Ledger.read_sizes, []
 
     def counted(ledger, entry):
         names.append(entry.name)
         return read(ledger, entry)
 
-    monkeypatch.setattr(Ledger, "read_evidence", counted)
+    monkeypatch.setattr(Ledger, "read_sizes", counted)
     pgsgate.validate("one/1", cohort=before)
     assert names.count("other") == 1
 

@@ -1,6 +1,7 @@
 """Digests of whole sets of IDs. They tell that two cohorts are the same, and name nobody."""
 
 import hashlib
+import weakref
 from collections.abc import Iterable
 
 import numpy as np
@@ -17,6 +18,17 @@ _FEWEST_VOTES = 8
 _PEOPLE_A_VOTE = 8
 _FEWEST_PEOPLE = 200
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.int64)
+_hashed: dict[int, np.ndarray] = {}  # by an index's identity, for as long as it lives
+
+
+def id_hashes(ids: pd.Index) -> np.ndarray:
+    """A random number for each ID, the same in every run. A biobank's take 0.1 s, so are kept."""
+    if id(ids) not in _hashed:
+        hashes = pd.util.hash_array(ids.to_numpy(object), categorize=False)
+        hashes.flags.writeable = False
+        _hashed[id(ids)] = hashes
+        weakref.finalize(ids, _hashed.pop, id(ids), None)
+    return _hashed[id(ids)]
 
 
 def fingerprint(ids: Iterable[str]) -> str:
@@ -38,7 +50,7 @@ def sketch(ids: pd.Index) -> tuple[str, ...]:
     if len(ids) < _FEWEST_PEOPLE:
         return ()
     each = int(np.clip(len(ids) // (_PEOPLE_A_VOTE * _SLICES), _FEWEST_VOTES, _MOST_VOTES))
-    hashed = pd.util.hash_array(ids.to_numpy(object), categorize=False)
+    hashed = id_hashes(ids)
     slices = (hashed % _SLICES).astype(np.intp)
     sizes, bins = np.bincount(slices, minlength=_SLICES)[:, None], slices * 256
     votes = []

@@ -8,7 +8,8 @@ import numpy as np
 
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.sketch import largest_overlap
-from pgsgate.evidence.document import CohortSummary, Evidence
+from pgsgate.evidence.document import CohortSummary
+from pgsgate.evidence.sizes import EvidenceSizes
 from pgsgate.external_validation.performance.evaluation import strata_rows, usual_strata
 from pgsgate.privacy.suppression import suppress_flow
 
@@ -28,7 +29,7 @@ class Headcount(NamedTuple):
     exact_sizes: Sizes  # without those that were coarsened
 
 
-def headcount(found: Evidence) -> Headcount:
+def headcount(found: EvidenceSizes) -> Headcount:
     strata, overall = found.evaluation.strata, found.evaluation.overall
     groups = {(by, label): each for by in strata for label, each in strata[by].items()}
     groups[_EVERYONE] = overall

@@ -12,6 +12,7 @@ import pandas as pd
 
 from pgsgate.ancestry import projection
 from pgsgate.cohort.cohort import Cohort
+from pgsgate.cohort.fingerprint import id_hashes
 from pgsgate.core.errors import InputError, PgsgateError
 from pgsgate.model.spec import PgsModel
 from pgsgate.prediction.profile.markers import Markers, choose_markers
@@ -59,7 +60,7 @@ def apply_models(
 
 def _sample(people: pd.DataFrame) -> np.ndarray:
     """Of each ancestry group, the same people in whatever order they come."""
-    lots = pd.Series(pd.util.hash_array(people.index.to_numpy(object), categorize=False))
+    lots = pd.Series(id_hashes(people.index))
     groups = lots.groupby(ancestry_codes(people))
     most = max(_SAMPLED // groups.ngroups, _SAMPLED_IN_GROUP)
     return np.sort(np.concatenate([group.nsmallest(most).index for _, group in groups]))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pgsgate.cohort.fingerprint import id_hashes
 from pgsgate.core.limits import SMALLEST
 from pgsgate.evidence.flow import FlowStep
 
@@ -125,8 +126,7 @@ def _codes(labels: ArrayLike) -> np.ndarray:
 def _person_keys(ids: pd.Index, secret: ArrayLike) -> np.ndarray:
     # In single precision, so that the order in which a score was summed does not matter.
     values = np.asarray(secret, np.float32) + np.float32(0)
-    named = pd.util.hash_array(ids.to_numpy(object), categorize=False)
-    return pd.util.hash_array(named ^ pd.util.hash_array(values))
+    return pd.util.hash_array(id_hashes(ids) ^ pd.util.hash_array(values))
 
 
 def _key(each: np.ndarray, counts: Sequence[int]) -> np.uint64:

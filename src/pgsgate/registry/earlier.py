@@ -21,7 +21,7 @@ def earlier_evidence(registry: Ledger, name: str) -> list[Headcount] | None:
         with registry.store.reading():
             for entry in entries:
                 if entry.evidence_digest not in known:
-                    known[entry.evidence_digest] = headcount(registry.read_evidence(entry))
+                    known[entry.evidence_digest] = headcount(registry.read_sizes(entry))
     except RegistryError:
         return None
     return [known[entry.evidence_digest] for entry in entries]

@@ -15,6 +15,7 @@ from pgsgate.core.errors import InputError, RegistryError
 from pgsgate.evidence.batch import RecordedBatch
 from pgsgate.evidence.bridge import Bridge
 from pgsgate.evidence.document import Evidence
+from pgsgate.evidence.sizes import EvidenceSizes
 from pgsgate.gate.decisions import Author
 from pgsgate.registry.mlflow.embedded import EmbeddedStore
 from pgsgate.registry.mlflow.store import Store, StoredRun
@@ -36,6 +37,7 @@ from pgsgate.registry.trust.project import LOCK, STORE, Lock, Project
 from pgsgate.registry.trust.review import Review
 
 Document = TypeVar("Document", Bridge, RecordedBatch)
+Reading = TypeVar("Reading", Evidence, EvidenceSizes)
 
 DOCUMENT_FILE = "document.json"
 EVIDENCE_FILE = "evidence.json"
@@ -177,9 +179,15 @@ class Ledger:
         return manifest
 
     def read_evidence(self, entry: Entry) -> Evidence:
+        return self._evidence_as(Evidence, entry)
+
+    def read_sizes(self, entry: Entry) -> EvidenceSizes:
+        return self._evidence_as(EvidenceSizes, entry)
+
+    def _evidence_as(self, kind: type[Reading], entry: Entry) -> Reading:
         content = self.files(entry, [EVIDENCE_FILE])[EVIDENCE_FILE]
         try:
-            evidence = Evidence.model_validate_json(content)
+            evidence = kind.model_validate_json(content)
         except ValueError:
             problem = "records evidence that is malformed, or comes from a newer pgsgate"
             raise BadEntry(entry.number, problem) from None

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 
 from pgsgate.core.errors import InputError, Refused
 from pgsgate.core.genome import X, chromosome_number
@@ -137,6 +136,8 @@ def _explained(sums: np.ndarray, n: np.ndarray, squares: np.ndarray) -> np.ndarr
 
 
 def _anova(sums: np.ndarray, n: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    from scipy.special import fdtrc  # 0.1 s, and `calibrate` seldom needs it
+
     r2, groups = np.clip(_explained(sums, n, squares), 0, 1), (n > 0).sum(axis=1)
     between, within = groups - 1, n.sum(axis=1) - groups
     return fdtrc(between, within, r2 / between / ((1 - r2) / within))
