@@ -91,6 +91,26 @@ def test_being_worse_than_production_in_another_group_does_not_block():
     assert judge(found, groups=("AFR",), production_digest=RIVAL).status == "fail"
 
 
+@pytest.mark.parametrize(
+    ("compared_with", "difference", "waivers", "validated"),
+    [
+        (RIVAL, -0.04, ["incumbent"], ("EUR",)),
+        (RIVAL, -0.04, [], ("EUR",)),
+        ("c" * 64, 0.01, ["incumbent"], ("EUR",)),  # production has changed since
+        (RIVAL, 0.01, [], ("AFR", "EUR")),
+    ],
+)
+def test_promotion_validates_no_further_group(compared_with, difference, waivers, validated):
+    groups = {
+        "EUR": performance(difference=(0.01, 0.003)),
+        "AFR": performance(9000, difference=(difference, 0.005)),
+    }
+    found = evidence(groups, incumbent_digest=compared_with)
+    for production in (RIVAL, found.model_digest):
+        verdict = judge(found, groups=("EUR",), production_digest=production, waivers=waivers)
+        assert (verdict.status, verdict.validated) == ("pass", validated)
+
+
 def test_a_waived_group_is_covered_by_default_only_if_none_is_validated():
     waivers, both = ["calibration-slope"], evidence({"EUR": performance(), "AFR": FLAT})
     assert judge(both, waivers=waivers).covers == ("EUR",)

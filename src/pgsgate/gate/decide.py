@@ -118,6 +118,8 @@ def _decide(
     ]
     # A group outside the release is not validated if it would block one of its own.
     barred = tuple(c.group or "" for c in checks if c.blocks and is_outside(c.group, release))
+    if "incumbent" in waivers:  # After promotion, nothing shows which groups needed the waiver.
+        barred += tuple(group for group in accepted if is_outside(group, release))
     checks = [
         c.model_copy(update={"blocks": False}) if is_outside(c.group, release) else c
         for c in checks
@@ -297,15 +299,18 @@ def _against_production(
 ) -> list[CheckResult]:
     """One test over all groups. If it is not met, those outside the release are tested apart."""
 
-    def among(some: list[Group]) -> CheckResult:
+    def among(some: list[Group], rival: str | None = production_digest) -> CheckResult:
         ranked = [replace(as_followed(g, evidence), largest=g is some[0]) for g in some]
-        return check_incumbent(evidence, ranked, production_digest, policy)
+        return check_incumbent(evidence, ranked, rival, policy)
 
-    whole, outside = among(groups), [g for g in groups if is_outside(g.name, release)]
-    if not (whole.unmet and outside):
-        return [whole]
+    # Promotion settles nothing for a group that it leaves out: its comparison still stands.
+    released = production_digest == evidence.model_digest
+    rival = evidence.incumbent_digest if released else production_digest
+    outside = [g for g in groups if is_outside(g.name, release)]
+    if not (outside and among(groups, rival).unmet):
+        return [among(groups)]
     covered = [group for group in groups if group not in outside]
-    apart = [among([group]).model_copy(update={"group": group.name}) for group in outside]
+    apart = [among([group], rival).model_copy(update={"group": group.name}) for group in outside]
     return [among(covered), *apart] if covered else apart
 
 
