@@ -4,6 +4,7 @@ Each cell is the score's r² with the true genetic value, or the code of the ref
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,9 @@ FREQUENCY = "effect_allele_frequency"
 REFERENCES = {"EUR": 5000, "small": 500, "AFR": 2000, "EAS": 2000}
 
 
-def cases(study_of: Callable[[int], pd.DataFrame]) -> dict[str, tuple[pd.DataFrame, str]]:
+def cases(
+    study_of: Callable[[int], pd.DataFrame], null: pd.DataFrame
+) -> dict[str, tuple[pd.DataFrame, str]]:
     study = study_of(30_000)
     chance, bare = np.random.default_rng(0).random(len(study)), study.drop(columns=FREQUENCY)
     mixed = study.where(pd.Series(chance > 0.2), study_of(8000), axis=0)
@@ -29,6 +32,7 @@ def cases(study_of: Callable[[int], pd.DataFrame]) -> dict[str, tuple[pd.DataFra
         return study.assign(**{column: study[column] * np.where(chance < share, factor, 1)})
 
     turned = {"effect_allele": "other_allele", "other_allele": "effect_allele"}
+    swapped = study.rename(columns=turned)
     return {
         "Sound": (study, "EUR"),
         "Sound, no frequencies or sample sizes": (bare.drop(columns="n"), "EUR"),
@@ -42,10 +46,15 @@ def cases(study_of: Callable[[int], pd.DataFrame]) -> dict[str, tuple[pd.DataFra
         "40% of standard errors a third": (changed("standard_error", 0.4, 1 / 3), "EUR"),
         "All standard errors a third": (changed("standard_error", 1, 1 / 3), "EUR"),
         "All standard errors doubled": (changed("standard_error", 1, 2), "EUR"),
+        "No effects, and χ² inflated by half": (null.assign(beta=null["beta"] * 1.5**0.5), "EUR"),
         "1% of signs wrong": (changed("beta", 0.01, -1), "EUR"),
         "5% of signs wrong": (changed("beta", 0.05, -1), "EUR"),
         "20% of signs wrong": (changed("beta", 0.2, -1), "EUR"),
-        "Allele columns swapped": (study.rename(columns=turned), "EUR"),
+        "Allele columns swapped": (swapped, "EUR"),
+        "The same, on chromosome 6": (
+            swapped.where(study["chromosome"] == 6, study, axis=0),
+            "EUR",
+        ),
         "Only p < 0.05": (study[study["p_value"] < 0.05], "EUR"),
         "African reference": (study, "AFR"),
         "East Asian reference": (study, "EAS"),
@@ -68,7 +77,8 @@ def main() -> None:
         def study_of(size: int, trait: genomes.Trait = trait) -> pd.DataFrame:
             return genomes.run_gwas(genomes.draw_people(pool, size, {"EUR": 1}, seed=2), trait)
 
-        for case, (study, reference) in cases(study_of).items():
+        null = study_of(30_000, replace(trait, effects=0 * trait.effects))
+        for case, (study, reference) in cases(study_of, null).items():
             given = OutsideStudy(file=study.dropna(), build="GRCh37")
             try:
                 found = weights_from_study(

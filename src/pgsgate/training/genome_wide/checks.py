@@ -5,7 +5,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from pgsgate.core.errors import Refused
+from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.training.genome_wide.ld import Ld
+from pgsgate.training.genome_wide.ld_scores import regress_on_ld_scores
 from pgsgate.training.genome_wide.neighbours import NeighbourCheck, check_neighbours, opposed_pairs
 from pgsgate.training.genome_wide.sampler import MISMATCH
 from pgsgate.training.variants import VariantStep
@@ -14,8 +16,10 @@ MAX_FST = 0.02  # about 0.01 across Europe, and 0.03 between Europe and South As
 MAX_MISMATCH = 0.1
 _FOLD = 1.5  # by which a sample size may differ from the typical one
 _FAR = 0.15  # between two allele frequencies
+_SWAPPED = 0.8  # of a chromosome's frequencies; a column of minor alleles' mirrors far fewer
 _BY_CHANCE = 0.15  # more of the weak pairs than of the strong have opposed signs; usually about 0.4
 _WEAK, _STRONG = 0.3, 1.5  # |z|
+_MEDIAN_SQUARE = 0.4549  # of χ² with one degree of freedom
 _FEWEST = 50  # variants
 _TELLING = 2.5, 30  # |z| at which rounding hardly matters, and a p-value is not yet written as 0
 _VARIED, _LEAST_RANKED = 0.2, 0.5  # the SD of log heterozygosity, and a rank correlation
@@ -93,16 +97,34 @@ class Checks:
                 remedy=_SAME_ANCESTRY,
                 code="ld-ancestry",
             )
+        far = np.abs(study - own) > _FAR + 3 * np.sqrt(sampling)
         self._drop(
             "Frequency contradicts the reference's",
-            np.abs(study - own) > _FAR + 3 * np.sqrt(sampling),
+            far,
             0.1,
             "have a frequency that fits the other allele, or neither",
             "Check which column is the effect allele, and name it with --columns. If the "
             "frequency is another allele's, such as the minor one's, add --columns frequency=.",
             "gwas-frequencies",
         )
+        self._no_swapped_chromosome(known, far)
         return max(fst, 0)
+
+    def _no_swapped_chromosome(self, known: np.ndarray, far: np.ndarray) -> None:
+        """Leaving its contradicted rows out would keep those near 0.5, each with the wrong sign."""
+        study, own = self._column("study_frequency"), self._column("frequency")
+        telling = known & (np.abs(1 - 2 * own) > 2 * _FAR)
+        mirrored = pd.Series(far & (np.abs(1 - study - own) < _FAR))[telling]
+        found = mirrored.groupby(self._column("chrom")[telling]).agg(["size", "mean"])
+        swapped = found.index[(found["size"] >= _FEWEST) & (found["mean"] > _SWAPPED)]
+        if len(swapped):
+            raise Refused(
+                f"On chromosome {', '.join(CHROMOSOME_NAMES[chrom] for chrom in swapped)}, nearly "
+                "all frequencies are those of the other allele, so the effects may be too.",
+                remedy="Check that the allele columns were in the same order in each "
+                "chromosome's file.",
+                code="gwas-frequencies",
+            )
 
     def standard_errors(self, relative_n: np.ndarray, same_ancestry: bool) -> float:
         """se² × n × a genotype's variance is the same at every variant. Returns 1 / that.
@@ -197,8 +219,7 @@ class Checks:
         """A first guess at the variance that the effects explain, in the units of z²."""
         squares = z[self.used] ** 2
         excess, chance = np.sum(squares - 1), np.sqrt(2 * ld_score * len(squares))
-        significant = 2 * ndtr(-np.sqrt(squares.max())) * len(squares) < 0.01
-        if excess < 2 * chance and not significant:
+        if excess < 2 * chance and not _is_significant(squares):
             raise Refused(
                 f"The study shows no signal beyond chance: its mean χ² is {squares.mean():.3f}, "
                 "and no variant is significant.",
@@ -206,6 +227,21 @@ class Checks:
                 code="no-signal",
             )
         return max(excess / ld_score, squares.max())
+
+    def inflation(self, ld: Ld, z: np.ndarray) -> None:
+        """Refuse only where nothing but inflation shows: real effects often come with some."""
+        squares = z[self.used] ** 2
+        if _is_significant(squares / (np.median(squares) / _MEDIAN_SQUARE)):
+            return
+        fit = regress_on_ld_scores(ld, z, self.used)
+        if fit and fit.only_inflated:
+            raise Refused(
+                "The study's statistics are inflated, and show no signal beyond that: LD-score "
+                f"regression has an intercept of {fit.intercept:.2f} and no slope.",
+                remedy="Check that the study was adjusted for ancestry and relatedness, that no "
+                "person is in it twice, and that its standard errors are right.",
+                code="gwas-inflated",
+            )
 
     def _drop(
         self, reason: str, faulty: np.ndarray, most: float, problem: str, remedy: str, code: str
@@ -216,6 +252,10 @@ class Checks:
             raise Refused(problem, remedy=remedy, code=code)
         self.used = self.used & ~faulty
         self.steps.append(VariantStep(reason=reason, dropped=dropped, remaining=before - dropped))
+
+
+def _is_significant(squares: np.ndarray) -> bool:
+    return bool(2 * ndtr(-np.sqrt(squares.max())) * len(squares) < 0.01)
 
 
 def _typical_size(sizes: np.ndarray | pd.Series) -> float:

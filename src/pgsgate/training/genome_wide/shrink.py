@@ -61,6 +61,7 @@ def shrink(
     checks.signs(ld, beta / se)
     neighbours = checks.neighbours(ld, beta / se / np.sqrt(local_n))
     guess, used = checks.signal(beta / se, neighbours.ld_score), checks.used
+    checks.inflation(ld, beta / se)
 
     # From the standard errors, so that the weights hold nothing of the reference's frequencies.
     factor = np.where(used, unit ** (-2 * _POWER), 0)
