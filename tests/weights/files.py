@@ -6,6 +6,7 @@ import pgsgate
 
 COLUMNS = "chr_name chr_position effect_allele other_allele effect_weight"
 SOUND = ["1 1000 A G 0.1", "2 2000 C T -0.2", "3 3000 G T 0.3"]
+EXPECTED = [(1, 1000, "A", "G", 0.1), (2, 2000, "C", "T", -0.2), (3, 3000, "G", "T", 0.3)]
 
 
 def write(rows=SOUND, columns=COLUMNS, *, name="w.txt", **header):
