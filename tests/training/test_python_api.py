@@ -93,6 +93,12 @@ def test_a_dataframe_excludes_variants_by_id_or_by_position(source, listed):
         VariantFilter(source[0], VariantSettings(exclude=listed.reset_index().astype(str) + "9"))
 
 
+@pytest.mark.parametrize("container", [list, set, pd.Series])
+def test_variants_are_excluded_by_a_container_of_ids(source, container):
+    settings = VariantSettings(exclude=container(["rs2", "chr1:40000"]))
+    assert list(VariantFilter(source[0], settings).variants["id"]) == ["rs1", "rs3", "rs5", "rs6"]
+
+
 def test_wrong_settings_are_named_and_never_quoted():
     table = pd.DataFrame({"sample_id": ["secret"]})
     outside = [[{"file": file, "build": "hg19"}] * 2 for file in (table, "gwas.tsv")]

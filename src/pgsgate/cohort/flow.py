@@ -15,8 +15,7 @@ from pgsgate.cohort.time_at_risk import weighted_prevalence
 from pgsgate.core.errors import InputError
 from pgsgate.evidence.flow import FlowStep
 from pgsgate.io.frames import TableSetting
-from pgsgate.io.id_lists import read_ids
-from pgsgate.io.people_ids import find_rows
+from pgsgate.io.id_lists import on_lists
 
 
 def require_somebody(last: FlowStep, file: object) -> None:
@@ -97,10 +96,9 @@ class Flow:
             notes=tuple(found.notes),
         )
 
-    def _listed(self, lists: Iterable[TableSetting]) -> np.ndarray:
-        ids, listed = self._found.ids, np.zeros(len(self.kept), bool)
+    def _listed(self, lists: tuple[TableSetting, ...]) -> np.ndarray:
+        listed = on_lists(lists, self._found.ids, "the cohort's")
         for each in lists:
-            listed |= find_rows(read_ids(each, ids), ids, each, "the cohort's") >= 0
             if isinstance(each, Path) and not each.stat().st_size:
                 raise InputError(
                     "The list is empty, as after a failed copy.",

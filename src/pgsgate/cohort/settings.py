@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     PrivateAttr,
     Tag,
+    ValidationInfo,
     WithJsonSchema,
     field_validator,
     model_validator,
@@ -25,7 +26,8 @@ from pgsgate.core.record import Record
 from pgsgate.core.traits import TraitType
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import TableSetting
-from pgsgate.io.settings import anchored, from_options, read_toml
+from pgsgate.io.id_lists import id_lists
+from pgsgate.io.settings import IN_TOML, anchored, from_options, read_toml
 from pgsgate.io.tables import plain
 
 
@@ -42,23 +44,16 @@ def one_or_many(value: Any) -> Any:
     return list(value) if many else [value]
 
 
-def _as_table(ids: Any) -> Any:
-    """A Series, an Index, an array or a set holds IDs. A list or tuple holds several lists."""
-    if isinstance(ids, list | tuple):
-        return [_as_table(each) for each in ids]
-    if not pd.api.types.is_list_like(ids) or isinstance(ids, pd.DataFrame | Mapping):
-        return ids
-    column = pd.Series(list(ids))
-    if column.dtype == bool:
-        raise ValueError("give people's IDs, not true or false for each row")
-    return column.to_frame("sample_id")
+def _as_lists(given: Any, info: ValidationInfo) -> Any:
+    """A cohort file names files, and Python may also give the IDs themselves."""
+    return given if info.context == IN_TOML else id_lists(given)
 
 
 ANY_CASE = BeforeValidator(_lowered)
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]
 IdLists = Annotated[
-    tuple[TableSetting, ...], BeforeValidator(one_or_many), BeforeValidator(_as_table)
+    tuple[TableSetting, ...], BeforeValidator(one_or_many), BeforeValidator(_as_lists)
 ]
 Filter = Annotated[Literal["ethnic-grouping", "sex-mismatch", "aneuploidy"], ANY_CASE]
 Filters = Annotated[tuple[Filter, ...], BeforeValidator(one_or_many)]

@@ -20,7 +20,7 @@ from pgsgate.genotypes.reader import Dosages, GenotypeFile, HardCalls, Wanted
 from pgsgate.genotypes.samples import needs_families, with_families
 from pgsgate.genotypes.sequenced.opening import as_sequenced
 from pgsgate.io.files import StrPath
-from pgsgate.io.id_lists import IdList, read_ids
+from pgsgate.io.id_lists import IdList, on_lists
 from pgsgate.io.people_ids import find_rows
 from pgsgate.parallel.workers import start_workers
 
@@ -196,7 +196,7 @@ def _in_every_file(files: list[GenotypeFile]) -> Genotypes:
 
 
 def _filtered(genotypes: Genotypes, listed: IdList, kept: bool) -> Genotypes:
-    named = find_rows(read_ids(listed, genotypes.ids), genotypes.ids, listed, "the genotypes'") >= 0
+    named = on_lists(listed, genotypes.ids, "the genotypes'")
     rows = np.flatnonzero(named == kept)
     if not len(rows):
         raise InputError(

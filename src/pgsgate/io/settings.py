@@ -23,6 +23,7 @@ def anchored(value: Any, folder: Path) -> Any:
     return value
 
 
+IN_TOML = "toml"  # the context of a validation, where a key takes less than it does from Python
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
@@ -31,7 +32,7 @@ def read_toml(path: StrPath, shape: type[Settings]) -> Settings:
     with reading(path):
         text = Path(path).read_text(encoding="utf-8-sig")
     try:
-        return shape.model_validate(tomllib.loads(text))
+        return shape.model_validate(tomllib.loads(text), context=IN_TOML)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"The file is not valid TOML: {error}.",

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pgsgate.core.record import Record
 from pgsgate.core.traits import Sex
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import TableSetting
-from pgsgate.io.settings import anchored, from_options, read_toml
+from pgsgate.io.id_lists import variant_list
+from pgsgate.io.settings import IN_TOML, anchored, from_options, read_toml
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Level = Annotated[float, Field(gt=0, le=1)]
@@ -48,6 +49,11 @@ class VariantSettings(Record):
     batch: str | None = None  # a column of the phenotype table
     min_batch_p: Share = 1e-50
     exclude: TableSetting | None = None  # IDs, or chromosome:position, one a line
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _also_ids(cls, given: Any, info: ValidationInfo) -> Any:
+        return given if given is None or info.context == IN_TOML else variant_list(given)
 
 
 class OutsideStudy(Record):

@@ -16,7 +16,7 @@ from pgsgate.core.record import InMemory, Record
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.io.destination import OutputKind, destination
 from pgsgate.io.files import StrPath, whole_file
-from pgsgate.io.id_lists import IdList
+from pgsgate.io.id_lists import IdList, id_files
 from pgsgate.io.table_writer import write_table
 from pgsgate.parallel.workers import Compute, Progress
 
@@ -74,7 +74,7 @@ def ancestry(
         fasta=fasta,
         threads=threads,
     )
-    inputs = [*panel_files(panel), chain, fasta, keep, remove, *files.inputs]
+    inputs = [*panel_files(panel), chain, fasta, *id_files(keep, remove), *files.inputs]
     table_file = destination(output, _PLACES, overwrite, inputs)
     plot_file = destination(plot, _PLOT, overwrite, [*inputs, table_file])
     lifter, compute = None if chain is None else Path(chain), Compute(threads, progress=progress)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import pandas as pd
-
 from pgsgate.ancestry.labels import read_labels
 from pgsgate.ancestry.panel import FILES, MANIFEST, Panel, write_panel
 from pgsgate.core.genome import Build, parse_build
@@ -13,7 +11,8 @@ from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.io.destination import OutputKind
 from pgsgate.io.files import StrPath
 from pgsgate.io.folders import check_folder, whole_folder
-from pgsgate.io.frames import FrameTable, TableSetting, Tabular
+from pgsgate.io.frames import Tabular
+from pgsgate.io.id_lists import IdList, variant_list
 from pgsgate.training.panel.building import PanelPeople, build_panel
 from pgsgate.training.reading import GenotypeSource
 from pgsgate.training.variants import VariantStep
@@ -41,7 +40,7 @@ def panel(
     labels: Tabular,
     output: StrPath | None = None,
     group: str = "group",
-    sites: Tabular | None = None,
+    sites: IdList | None = None,
     overwrite: bool = False,
     threads: int | None = None,
 ) -> PanelResult:
@@ -56,9 +55,7 @@ def panel(
     build, files = parse_build(genotypes_build), open_genotypes(genotypes, threads=threads)
     if output is not None:
         check_folder(Path(output), FILES, _PANEL, overwrite, [labels, sites, *files.inputs])
-    listed: TableSetting | None = None
-    if sites is not None:
-        listed = FrameTable.of(sites) if isinstance(sites, pd.DataFrame) else Path(sites)
+    listed = None if sites is None else variant_list(sites)
     groups = read_labels(labels, group, files.ids)
     built, digest = build_panel(GenotypeSource(files, threads), build, groups, listed), None
     if output is not None:

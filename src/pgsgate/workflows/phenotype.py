@@ -59,9 +59,9 @@ def phenotype(
     covariates: Sequence[str] = (),
     missing: Sequence[object] | None = None,
     skip_filters: Sequence[str] = (),
-    keep: IdList | Sequence[IdList] = (),
-    exclude: IdList | Sequence[IdList] = (),
-    withdrawn: IdList | Sequence[IdList] = (),
+    keep: IdList = (),
+    exclude: IdList = (),
+    withdrawn: IdList = (),
     relatives: Tabular | None = None,
     max_kinship: float | None = None,
 ) -> Phenotyped:
@@ -69,7 +69,7 @@ def phenotype(
 
     `table` has one row for each person. `join` adds more such tables, and `codes` and
     `icd9_codes` add long tables of diagnoses. The other options are a cohort file's keys.
-    Any table may be a DataFrame, and a list of people a Series or an Index of their IDs.
+    Any table may be a DataFrame, and a list of people their IDs or several files.
 
     The result's `table` holds the people included. `output` gets them as a TSV, even if the
     result's `check` is `contradicted`.

@@ -21,7 +21,7 @@ from pgsgate.evidence.coverage import Coverage, FrequencyAgreement, rounded_down
 from pgsgate.genotypes.fileset import Genotypes, open_genotypes
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import Tabular, line_or_row
-from pgsgate.io.id_lists import IdList
+from pgsgate.io.id_lists import IdList, id_files
 from pgsgate.io.spill import Spill
 from pgsgate.parallel.progress import in_stages
 from pgsgate.parallel.workers import Compute, Progress, Scheduler
@@ -166,7 +166,14 @@ def score(
     chain = None if chain is None else Path(chain)
     reference = None if panel is None else open_panel(panel, genotypes=True)
     if out is not None:
-        inputs = [*sources, chain, fasta, keep, remove, *files.inputs, *panel_files(panel)]
+        inputs = [
+            *sources,
+            chain,
+            fasta,
+            *id_files(keep, remove),
+            *files.inputs,
+            *panel_files(panel),
+        ]
         asked = {output.COVERAGE: len(loaded.names) > 1, output.NORMALIZED: panel is not None}
         written = [output.SCORES, output.FATES, *filter(asked.get, asked)]
         targets = output.files_in(Path(out), overwrite, inputs, written)
