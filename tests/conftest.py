@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from pgsgate.cli import main
 from tests.support import require
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # for the tests that call MLflow themselves
+
+# Imports make many objects and no garbage, and each full collection would sift them all.
+gc.set_threshold(1_000_000)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -25,6 +29,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+def pytest_sessionfinish():
+    gc.collect()  # so that a file left open is still reported
+    gc.freeze()  # pytest and Python would make several more collections as they end
 
 
 @pytest.fixture(scope="session")

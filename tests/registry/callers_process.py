@@ -131,6 +131,7 @@ def life_cycle(key):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(500_000)  # the caller's own choice, which also makes the imports faster
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     sys.addaudithook(no_network)
     for library in LIBRARIES.split():
@@ -141,3 +142,4 @@ if __name__ == "__main__":
         use_mlflow()
     sent = life_cycle(sys.argv[1])
     print(json.dumps({"changed": changed, "connections": connections, "telemetry": sent}))
+    gc.freeze()  # or the exit would sift every object
