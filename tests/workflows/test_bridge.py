@@ -152,3 +152,12 @@ def test_a_bridge_is_the_way_to_accept_a_platform_that_differs(people, study):
     assert pgsgate.bridge("t2d/2", reference=array, candidate=imputed(people, "dosages")).passed
     assert pgsgate.predict("t2d/2", cohort=later).results["odds_ratio"].notna().mean() > 0.95
     assert pgsgate.predict("t2d/2", cohort=array).results["odds_ratio"].notna().mean() > 0.95
+
+
+def test_a_large_bridge_compares_everybody_and_profiles_a_sample(people, monkeypatch):
+    for limit in ("_SAMPLED", "_SAMPLED_IN_GROUP"):
+        monkeypatch.setattr(f"pgsgate.prediction.apply.{limit}", 110)
+    array, other = platform(people, "array"), platform(people, "other")
+    found = pgsgate.bridge("t2d/2", reference=array, candidate=other).bridge
+    assert found.groups["EUR"].people > 250
+    assert max(each.effective_size for each in found.profiles[0].subgroups) < 110

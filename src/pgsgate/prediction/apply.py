@@ -53,12 +53,12 @@ def apply_models(
     """
     options: dict[str, Any] = {"min_coverage": min_coverage, "variance": variance}
     if calls == "sample":
-        options["kept_people"] = _sample(cohort.people)
+        options["kept_people"] = profile_sample(cohort.people)
     marked = calls_of if calls else ()
     return cast(list[ScoredCohort], _apply(models, cohort, parts, marked, **options))
 
 
-def _sample(people: pd.DataFrame) -> np.ndarray:
+def profile_sample(people: pd.DataFrame) -> np.ndarray:
     """Of each ancestry group, the same people in whatever order they come."""
     lots = pd.Series(id_hashes(people.index))
     groups = lots.groupby(ancestry_codes(people))

@@ -14,8 +14,9 @@ from pgsgate.external_validation.bridging import FEWEST_PEOPLE, paired
 from pgsgate.gate.bridge import check_bridge
 from pgsgate.gate.verdict import CheckResult
 from pgsgate.parallel.workers import Compute, Progress
-from pgsgate.prediction.apply import apply_models
+from pgsgate.prediction.apply import apply_models, profile_sample
 from pgsgate.prediction.results import give_results
+from pgsgate.prediction.scored import ScoredCohort
 from pgsgate.prediction.subjects import from_cohort_file
 from pgsgate.privacy.profiling import FEWEST_PEOPLE as FEWEST_FOR_PROFILE
 from pgsgate.privacy.profiling import profiles_of
@@ -77,7 +78,7 @@ def bridge(
         reference=old.settings.name,
         candidate=new.settings.name,
         noise=noise,
-        profiles=profiles_of(tried, new.settings.name),
+        profiles=profiles_of(_sampled(tried), new.settings.name),
         **paired(trusted, tried, noise),
     )
     check = check_bridge(document, store.policy(found.name).bridge)
@@ -98,6 +99,12 @@ def bridge(
     )
 
 
+def _sampled(scored: ScoredCohort) -> ScoredCohort:
+    """Those whom a validation would profile. Profiling takes 35 kB for each person."""
+    rows = profile_sample(scored.people)
+    return scored.take(replace(scored.cohort, people=scored.people.iloc[rows]), rows)
+
+
 def _on_both(old: Cohort, new: Cohort) -> Cohort:
     files = [{file.path.resolve() for file in cohort.genotypes.files} for cohort in (old, new)]
     remedy = "Give each platform's own genotype files."
@@ -105,7 +112,7 @@ def _on_both(old: Cohort, new: Cohort) -> Cohort:
     problem = f"Both cohorts are named {old.settings.name}."
     remedy = "Name each after its platform, with `name` in the cohort file."
     require(not named(old.settings.name, (new.settings.name,)), problem, remedy)
-    old = old.without(~old.people.index.isin(new.people.index), "Not on both platforms")
+    old = old.without(new.people.index.get_indexer(old.people.index) < 0, "Not on both platforms")
     if len(old.people) < FEWEST_PEOPLE:
         raise InputError(
             f"The two cohorts share fewer than the {FEWEST_PEOPLE} people that a bridge needs.",

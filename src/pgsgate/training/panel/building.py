@@ -212,7 +212,7 @@ def _axes(
     matrix: GenotypeMatrix, frequency: np.ndarray, labels: pd.Series, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The unit `AXES`, the people's places on them, and their places if they were new."""
-    pcs = unit_axes(matrix, frequency, len(PCS), seed=0, iterations=24)
+    pcs = unit_axes(matrix, frequency, len(PCS), seed=0, iterations=24, threads=threads)
     minor, further = minor_allele_axis(frequency, pcs, matrix.people)
     axes = np.hstack([pcs, minor])
     own, order = positions(matrix, frequency, axes), np.lexsort([labels.index, labels])

@@ -17,10 +17,16 @@ _FOLDS = 10
 
 
 def unit_axes(
-    matrix: GenotypeMatrix, frequency: np.ndarray, count: int, seed: int, iterations: int
+    matrix: GenotypeMatrix,
+    frequency: np.ndarray,
+    count: int,
+    seed: int,
+    iterations: int,
+    threads: int | None = 1,
 ) -> np.ndarray:
     """Shape (variants, count): orthonormal, for standardized genotypes."""
-    loadings = leading_axes(matrix, frequency, count, np.random.default_rng(seed), iterations)
+    random = np.random.default_rng(seed)
+    loadings = leading_axes(matrix, frequency, count, random, iterations, threads)
     axes = loadings * allele_sd(frequency)
     return axes / np.linalg.norm(axes, axis=0)
 
