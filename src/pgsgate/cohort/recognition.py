@@ -18,7 +18,7 @@ from pgsgate.genotypes.reader import site_keys
 from pgsgate.model.spec import PgsModel
 from pgsgate.validators.harmonization.harmonize import find_variants, harmonize
 from pgsgate.validators.liftover.lift import to_build
-from pgsgate.weights.table import ALLELES, WeightTable, scorable
+from pgsgate.weights.table import ALLELES, WeightTable
 
 SKETCHES = "fitted_people"  # the model's table, with a `GenotypeSketch` as JSON for each fit
 
@@ -136,7 +136,7 @@ def _sketch(table: WeightTable, cohort: Cohort) -> Callable[[], GenotypeSketch] 
 def _candidates(table: WeightTable) -> WeightTable:
     """Spread along the autosomes, and common ones if there are enough."""
     rows = table.rows
-    usable = scorable(rows) & (rows["chrom"] <= 22)
+    usable = table.scorable() & (rows["chrom"] <= 22)
     common = usable & rows["frequency"].between(_COMMON, 1 - _COMMON)
     pool = np.flatnonzero(common if common.sum() >= _CANDIDATES else usable)
     spread = np.linspace(0, len(pool), min(len(pool), _CANDIDATES), endpoint=False).astype(int)

@@ -13,6 +13,7 @@ from pgsgate.genotypes.errors import bomb, damaged
 from pgsgate.genotypes.quality_kernels import PADDING, read_infos
 from pgsgate.genotypes.reader import STRAY, VARIANT_COLUMNS, Wanted, in_one_piece, site_keys
 from pgsgate.genotypes.sieve_kernels import mark_ids, mark_positions, sift_ids
+from pgsgate.io.text.marks import holds_any
 
 MAX_ALLELES = np.iinfo(np.int16).max
 BATCH_RECORDS, _BATCH_TEXT = 1 << 17, 1 << 22
@@ -62,25 +63,18 @@ class Sieve:
             ids = self._wanted_synonyms(ids)
             exact = keep[kept] | self._is_wanted(ids)
             kept, ids = kept[exact], ids.filter(exact)
-        lists = pc.split_pattern(
-            pc.ascii_upper(_cells(alts, kept)), separator, max_splits=MAX_ALLELES - 1
-        )
-        parent = pc.list_parent_indices(lists).to_numpy()
-        alt, rows = pc.utf8_trim(lists.flatten(), STRAY), kept[parent]
-        allele = np.arange(len(rows)) - lists.offsets.to_numpy()[parent] + 1
-        # As a record's only ALT, these say that it is a reference call.
-        is_only = pc.equal(pc.list_value_length(lists), 1).take(parent)
-        alt = pc.if_else(pc.and_(is_only, pc.is_in(alt, pa.array(["<NON_REF>", "<*>"]))), "", alt)
+        alt, parent, allele = _each_alt(pc.ascii_upper(_cells(alts, kept)), separator)
+        rows = kept[parent]
         columns = {
             "record": records[rows],
-            "allele": allele.astype(np.int16),
+            "allele": allele,
             "chrom": chrom[rows],
             "position": positions[rows],
-            "id": ids.take(parent),
+            "id": ids if len(parent) == len(ids) else ids.take(parent),
             "ref": _named(pc.ascii_upper(_cells(ref, rows))),
             "alt": _named(alt),
         }
-        return pa.table(columns).to_pandas()
+        return pa.table(columns).to_pandas(split_blocks=True, use_threads=False)
 
     def _is_wanted(self, ids: pa.Array) -> np.ndarray:
         return self._ids.get_indexer(pd.Index(ids.to_pylist(), dtype=object)) >= 0
@@ -201,7 +195,27 @@ def _add_quality(found: pd.DataFrame, quality: np.ndarray) -> None:
 
 
 def _cells(field: pa.Array, rows: np.ndarray) -> pa.Array:
-    return pc.utf8_trim(field.take(rows).cast(pa.large_string()), STRAY)
+    """`rows` ascend."""
+    is_all = len(rows) == len(field) and (np.diff(rows) == 1).all()
+    return _trimmed((field if is_all else field.take(rows)).cast(pa.large_string()))
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, STRAY) if holds_any(cells, STRAY) else cells
+
+
+def _each_alt(alts: pa.Array, separator: str) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """The alleles of these lists, with each one's list and its number in that, from 1."""
+    parent, allele = np.arange(len(alts)), np.ones(len(alts), np.int16)
+    if holds_any(alts, separator):
+        lists = pc.split_pattern(alts, separator, max_splits=MAX_ALLELES - 1)
+        alts, parent = _trimmed(lists.flatten()), pc.list_parent_indices(lists).to_numpy()
+        allele = (np.arange(len(parent)) - lists.offsets.to_numpy()[parent] + 1).astype(np.int16)
+    if holds_any(alts, "<"):
+        # As a record's only ALT, these say that it is a reference call.
+        is_any = pc.is_in(alts, pa.array(["<NON_REF>", "<*>"]))
+        alts = pc.if_else(pc.and_(np.bincount(parent)[parent] == 1, is_any), "", alts)
+    return alts, parent, allele
 
 
 def _text_and_offsets(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -212,6 +226,8 @@ def _text_and_offsets(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _named(alleles: pa.Array) -> pa.Array:
+    if not holds_any(alleles, ".0"):
+        return alleles
     return pc.if_else(pc.is_in(alleles, pa.array([".", "0"])), "", alleles)
 
 

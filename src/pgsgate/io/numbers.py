@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 MISSING = ("", ".", "na", "n/a", "#n/a", "#na", "nan", "null", "none")
 LONGEST_MISSING = max(map(len, MISSING))
 
+_EMPTY = pa.scalar("")
 _DECIMAL = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+$"
 _GROUP = r"[,.'’ \x{a0}\x{202f}]"
@@ -44,7 +45,7 @@ def integers(text: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     `1,234,567`, `1234.0` and R's `1e+05` are exact. A spreadsheet's `1.23E+08` has lost digits.
     """
     # Arrow would also take 0x1F.
-    if pc.all(pc.or_(pc.ascii_is_decimal(text), pc.equal(text, "")), min_count=0).as_py():
+    if pc.all(pc.or_(pc.ascii_is_decimal(text), pc.equal(text, _EMPTY)), min_count=0).as_py():
         return _cast(text, pa.float64()), np.zeros(len(text), bool)
     if _matches(text, rf"^\d{{1,3}}({_GROUP}\d{{3}}){{2,}}$").any():
         grouped = _matches(text, rf"^\d{{1,3}}({_GROUP}\d{{3}})+$")
@@ -64,7 +65,7 @@ def integers(text: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray:
-    empty = pc.equal(text, "")
+    empty = pc.equal(text, _EMPTY)
     if pc.any(empty).as_py():
         text = pc.if_else(empty, None, text)
     return np.require(text.cast(kind).to_numpy(), requirements="W")

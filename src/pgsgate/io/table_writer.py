@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pgsgate.io.files import StrPath
+from pgsgate.io.text.marks import holds_any
 from pgsgate.io.text.stream import write_pieces
 
 T = TypeVar("T")
@@ -86,12 +87,6 @@ def _has_plain_labels(column: pa.Array) -> bool:
     if not pa.types.is_dictionary(column.type) or len(column.dictionary) > len(column):
         return False
     return not holds_any(column.dictionary.cast(pa.string()), NEEDS_QUOTES + _FORMULA_MARKS)
-
-
-def holds_any(text: pa.Array, marks: str) -> bool:
-    """Searching the bytes is many times faster than looking at each cell."""
-    raw = bytes(pa.concat_arrays([text]).buffers()[2] or b"")  # a slice shares its whole buffer
-    return any(mark in raw for mark in marks.encode())
 
 
 def _guarded(text: pa.Array) -> pa.Array:

@@ -50,18 +50,25 @@ def remembered(
     if not (limit := _limit()):
         return work()
     try:
-        before, key = _versions(inputs), _key(inputs)
-        path = cache_folder() / "work" / key
+        before, outline = _versions(inputs), _outline(inputs)
+        folder = cache_folder() / "work"
+        # Unless an entry is of inputs like these, their digest can wait until the work is done.
+        key = _key(inputs) if any(folder.glob(f"{outline}*")) else None
     except (OSError, RuntimeError):  # no home folder, or a file that `work` will complain of
         return work()
-    if entry := _read(path):
+    if key and (entry := _read(folder / (outline + key))):
         return from_entry(*entry)
+
+    def keep(entry: Entry) -> None:
+        with suppress(OSError):  # a cache that cannot be written is no error
+            path, tables = folder / (outline + (key or _key(inputs))), _as_tables(*entry)
+            if _versions(inputs) == before and sum(table.nbytes for table in tables) < limit:
+                _write(path, tables)
+                _trim(folder, limit)
+
     result = work()
-    with suppress(OSError):
-        if _versions(inputs) == before and (entry := to_entry(result)):
-            tables = _as_tables(*entry)
-            if sum(table.nbytes for table in tables) < limit:
-                threading.Thread(target=_write, args=(path, tables, limit), name=BACKGROUND).start()
+    if entry := to_entry(result):
+        threading.Thread(target=keep, args=[entry], name=BACKGROUND).start()
     return result
 
 
@@ -89,6 +96,16 @@ def _code_digest() -> str:
             status = os.stat(f"{folder}/{name}")  # noqa: PTH116
             digest.update(f"{name} {status.st_size} {status.st_mtime_ns}".encode())
     return digest.hexdigest()
+
+
+def _outline(inputs: Sequence[object]) -> str:
+    """The start of an entry's name, which needs only the sizes of files and tables."""
+
+    def size(each: Path | pd.DataFrame) -> int:
+        return each.stat().st_size if isinstance(each, Path) else len(each)
+
+    text = json.dumps([_code_digest(), inputs], default=size)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _key(inputs: Sequence[object]) -> str:
@@ -161,23 +178,20 @@ def _read(path: Path) -> Entry | None:
     return json.loads(tables[0]["json"][0].as_py()), [*map(_as_frame, tables[1:])]
 
 
-def _write(path: Path, tables: list[pa.Table], limit: int) -> None:
-    """A cache that cannot be written is no error."""
-    with suppress(OSError):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            with Path(scratch, path.name).open("wb") as file:
-                stream = _Digested(path.name, file)
-                stream.add(tables)
-                file.write(stream.digest.digest())
-            Path(file.name).replace(path)
-        _trim(path.parent, limit)
+def _write(path: Path, tables: list[pa.Table]) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with Path(scratch, path.name).open("wb") as file:
+            stream = _Digested(path.name, file)
+            stream.add(tables)
+            file.write(stream.digest.digest())
+        Path(file.name).replace(path)
 
 
 def _trim(folder: Path, limit: int) -> None:
     """Remove what was used longest ago, with any file that a killed job left half written."""
     files = []
-    for path in folder.rglob("?" * 2 * _DIGEST_BYTES):
+    for path in folder.rglob("?" * 2 * _DIGEST_BYTES + "*"):
         with suppress(OSError):  # another job may be trimming too
             files.append(((status := path.stat()).st_mtime_ns, status.st_size, path))
     for _, size, path in sorted(files, reverse=True):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from pgsgate.core.errors import InputError
@@ -18,6 +19,8 @@ Scheduler = Any
 
 Progress = Callable[[int, int], None]  # steps done, and in all
 
+_MOST_AHEAD = 4  # one thread makes the items, and cannot feed more
+_FEWEST_ROWS = 100_000
 _worker = threading.local()
 
 
@@ -57,6 +60,22 @@ def each_on_threads(
     """For uneven work whose results take little memory, so that no thread waits for another."""
     with _pool(thread_count(threads)) as pool:
         yield pool.map(function, items)
+
+
+def ahead(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """`map`, with the next few results made on threads. A lone item is not worth a thread."""
+    rest = iter(items)
+    first = [*islice(rest, 2)]
+    if len(first) < 2:
+        yield from map(function, first)
+        return
+    with _on_threads(None, min(thread_count(None), _MOST_AHEAD)) as run:
+        yield from run(lambda _, item: function(item), chain(first, rest))
+
+
+def together(*steps: Callable[[], Any], rows: int) -> list[Any]:
+    """The results of steps that do not depend on each other, on threads if `rows` repay them."""
+    return [*(map if rows < _FEWEST_ROWS else ahead)(lambda step: step(), steps)]
 
 
 def checkpoint() -> None:

@@ -26,7 +26,6 @@ from pgsgate.risk.model_rates import ModelRates
 from pgsgate.scoring.lost_chromosomes import USUAL_COVERAGE
 from pgsgate.validators.coverage.imputation import refuse_poorly_imputed
 from pgsgate.validators.coverage.mirrored import refuse_mirrored
-from pgsgate.weights.table import scorable
 
 _NO_ANCHOR = (
     "{} gives no absolute risk, as nothing shows that its level is a population's. Calibrate it "
@@ -127,7 +126,7 @@ def _is_off_centre(scored: ScoredCohort) -> bool:
     for component, _ in scored.served:
         found = scored.by_component[component.name]
         rows = found.table.rows
-        lost = rows["frequency"].isna() & np.isnan(found.effect_frequency) & scorable(rows)
+        lost = rows["frequency"].isna() & np.isnan(found.effect_frequency) & found.table.scorable()
         if abs(component.slope) * rows["weight"][lost].abs().sum() > _MOST_SHIFT:
             return True
     return False

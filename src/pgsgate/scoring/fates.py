@@ -15,6 +15,7 @@ from pgsgate.io.table_writer import write_slices
 from pgsgate.parallel.progress import counted
 from pgsgate.parallel.workers import Progress
 from pgsgate.scoring.engine import ModelScores
+from pgsgate.validators.alleles import with_coded_alleles
 from pgsgate.weights.table import ALLELES, WeightTable
 
 _PIECE = 1 << 14  # rows
@@ -53,19 +54,23 @@ class Fates:
 
     def _piece(self, piece: Piece) -> pa.Table:
         number, first = piece
-        own, model, at = self.tables[number].rows, self.models[number], slice(first, first + _PIECE)
-        variant, chrom = model.harmonization.variant[at], _PLACES[own["chrom"].to_numpy()[at]]
-        position, record = own["position"].to_numpy()[at], pa.array(variant, mask=variant < 0)
+        own, model, at = (
+            self.tables[number].column,
+            self.models[number],
+            slice(first, first + _PIECE),
+        )
+        variant, chrom = model.harmonization.variant[at], _PLACES[own("chrom")[at]]
+        position, record = own("position")[at], pa.array(variant, mask=variant < 0)
         name = pa.array([self.names[number]], pa.large_string())
         return pa.table(
             {
                 "model": pa.DictionaryArray.from_arrays(np.zeros(len(variant), np.int32), name),
-                "line": own["line"].to_numpy()[at],
-                "rsid": pa.array(own["rsid"].array)[at],
+                "line": own("line")[at],
+                "rsid": pa.array(own("rsid"))[at],
                 "chrom": pa.DictionaryArray.from_arrays(chrom, _CHROMOSOMES, mask=chrom < 0),
                 "position": pa.array(position, mask=position == 0),
-                **{name: _labels(own[name].array, at) for name in ALLELES},
-                "weight": pa.array(own["weight"].to_numpy()[at], from_pandas=True),
+                **{name: _labels(own(name), at) for name in ALLELES},
+                "weight": pa.array(own("weight")[at], from_pandas=True),
                 "status": _labels(model.harmonization.status, at),
                 "scored": variant >= 0,
                 **{f"cohort_{name}": column.take(record) for name, column in self._cohort.items()},
@@ -76,16 +81,9 @@ class Fates:
 
     @cached_property
     def _cohort(self) -> dict[str, pa.Array]:
-        types = {"id": "str", "position": "int64", "ref": "str", "alt": "str"}
-        columns = {name: pa.array(self.variants[name].astype(kind)) for name, kind in types.items()}
         # Rows are taken in the weights' order, and small codes are found in the cache.
-        return columns | {name: _coded(columns[name]) for name in ("ref", "alt")}
-
-
-def _coded(alleles: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
-    coded = pa.chunked_array(alleles).dictionary_encode().combine_chunks()
-    codes = coded.indices.to_numpy().astype(np.min_scalar_type(-len(coded.dictionary) - 1))
-    return pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False)
+        coded = with_coded_alleles(self.variants.astype({"id": "str", "position": "int64"}))
+        return {name: pa.array(coded[name]) for name in ("id", "position", "ref", "alt")}
 
 
 def _labels(column: pd.Categorical, at: slice) -> pa.DictionaryArray:

@@ -37,7 +37,7 @@ def autosomes_without_a_file(genotypes: Genotypes, variants: pd.DataFrame) -> se
 def refuse_lost_chromosomes(
     table: WeightTable, found: Harmonization, coverage: Coverage, without_a_file: set[int]
 ) -> None:
-    chrom, absent = table.rows["chrom"].to_numpy(), found.status == "absent"
+    chrom, absent = table.column("chrom"), found.status == "absent"
     lost = set(chrom[absent].tolist()) & without_a_file
     # A row with only an rsID may lie on any chromosome.
     rows = absent & np.isin(chrom, [0, *lost])

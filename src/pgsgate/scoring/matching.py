@@ -11,6 +11,7 @@ from pgsgate.io import work_cache
 from pgsgate.io.spill import Spill
 from pgsgate.parallel.progress import counted
 from pgsgate.parallel.workers import Progress, each_on_threads
+from pgsgate.validators.alleles import with_coded_alleles
 from pgsgate.validators.harmonization.harmonize import CohortFrequency, find_variants, harmonize
 from pgsgate.validators.harmonization.result import Harmonization, Rivals
 from pgsgate.validators.harmonization.variant_index import VariantIndex
@@ -30,7 +31,7 @@ def match_each(
     progress: Progress | None,
 ) -> dict[int, Harmonization]:
     """`variants` were found for all the tables together."""
-    variants = variants[_MATCHED_ON]
+    variants = with_coded_alleles(variants[_MATCHED_ON])
     if len(tables) == 1:
         return {
             n: _matched(table, variants, genotypes, palindromic, alt_frequencies)

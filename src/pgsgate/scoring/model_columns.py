@@ -51,7 +51,7 @@ class ModelColumns:
     def __init__(self, table: WeightTable, harmonization: Harmonization, layout: JobLayout) -> None:
         self.table, self.harmonization, self._layout = table, harmonization, layout
         self._columns: dict[str, int] = {}  # each one's number in the job
-        self._frozen = table.rows["frequency"].to_numpy()  # by weight row
+        self._frozen = table.column("frequency")  # by weight row
         self.part_rows: dict[str, int] = {}  # filled by `score_terms`
         unit = harmonization.variant.astype(np.int64)
         counts_effect = harmonization.counts_alt.copy()
@@ -190,7 +190,7 @@ class ModelColumns:
 
     def absent_as_missing(self, has_y: np.ndarray) -> dict[str, np.ndarray]:
         """What the rows that are not scored add to each column, if taken as missing calls."""
-        lost, on_y = ~self.harmonization.scored, self.table.rows["chrom"].to_numpy() == Y
+        lost, on_y = ~self.harmonization.scored, self.table.column("chrom") == Y
         for_all, for_men = self._as_missing(lost & ~on_y), self._as_missing(lost & on_y)
         return {name: added + for_men[name] * has_y for name, added in for_all.items()}
 

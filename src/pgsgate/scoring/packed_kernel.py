@@ -66,24 +66,24 @@ def _fill_tables(values: np.ndarray, rows: np.ndarray, tables: np.ndarray) -> tu
             widest = max(widest, abs(values[row, code]))
     scale = 10.0 ** math.floor(math.log10((2**36 - 4) / (4 * widest)))
     base = 0
-    whole = np.empty((2, 4), np.int64)
+    whole, entries = np.empty((2, 4), np.int64), np.empty(16, np.int64)
     for pair in range(-(-len(rows) // _GROUP) * 4):
         for side in range(2):
             place, least = 2 * pair + side, 2**40
             for code in range(4):
                 whole[side, code] = (
-                    round(values[rows[place], code] * scale) if place < len(rows) else 0
+                    np.rint(values[rows[place], code] * scale) if place < len(rows) else 0
                 )
                 least = min(least, whole[side, code])
             for code in range(4):
                 whole[side, code] -= least
             base += least
-        for entry in range(16):
-            number = whole[0, entry & 3] + whole[1, entry >> 2]
-            for digit in range(6):
-                tables[pair // 4 * _TABLES + digit * 64 + pair % 4 * 16 + entry] = (
-                    number >> 6 * digit & 63
-                )
+        for second in range(4):
+            store(entries, 4 * second, load(whole, 0, 4) + whole[1, second])
+        to = pair // 4 * _TABLES + pair % 4 * 16
+        for digit in range(6):
+            for entry in range(16):
+                tables[np.uintp(to + digit * 64 + entry)] = entries[entry] >> 6 * digit & 63
     return float(base), 1 / scale
 
 

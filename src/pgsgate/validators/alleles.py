@@ -1,11 +1,16 @@
 """Alleles as integer codes, so that millions compare at once."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from pgsgate.parallel.workers import together
+from pgsgate.weights.cells import names_of
+from pgsgate.weights.table import ALLELES, WeightTable
 
 BLANK = 0
 _FIRST_CODES = ["", *"ACGT"]
@@ -26,34 +31,59 @@ def trim(one: str, two: str) -> tuple[str, str]:
     return one[: len(one) - shared], two[: len(two) - shared]
 
 
+def with_coded_alleles(variants: pd.DataFrame) -> pd.DataFrame:
+    """With `ref` and `alt` as categories, whose small codes are quick to take, hash and compare."""
+
+    def coded(name: str) -> pd.Categorical:
+        labels, codes = _labels(variants[name].array)
+        return pd.Categorical.from_codes(codes, pd.array(labels, dtype="str"), validate=False)
+
+    ref, alt = together(partial(coded, "ref"), partial(coded, "alt"), rows=len(variants))
+    return variants.assign(ref=ref, alt=alt)
+
+
+def _labels(alleles: Any) -> tuple[pa.Array, np.ndarray]:
+    """Distinct alleles, no more of them than there are rows, and each row's place among them."""
+    if isinstance(alleles, pd.Categorical):
+        if len(alleles.categories) <= len(alleles):
+            return _text(alleles.categories.array).combine_chunks(), alleles.codes
+        alleles = alleles.categories.array.take(alleles.codes)
+    coded = _text(alleles).dictionary_encode().combine_chunks()
+    return coded.dictionary, coded.indices.to_numpy()
+
+
+def _text(alleles: Any) -> pa.ChunkedArray:
+    return pa.chunked_array(pa.array(alleles, pa.large_string()))
+
+
 class Alleles:
     """One vocabulary for a table's and a cohort's alleles. Code 0 is a blank."""
 
-    def __init__(self, rows: pd.DataFrame, variants: pd.DataFrame) -> None:
-        columns = [pd.Categorical(rows[name].array) for name in ("effect_allele", "other_allele")]
-        written = [allele for column in columns for allele in np.asarray(column.categories)]
+    def __init__(self, table: WeightTable, variants: pd.DataFrame) -> None:
+        columns = [table.column(name) for name in ALLELES]
+        written = [allele for column in columns for allele in names_of(column)]
         turned = [reverse_complement(allele) for allele in written]
         parts = [_FIRST_CODES, written, turned, [allele[::-1] for allele in turned]]
-        text = [pa.array(part, pa.large_string()) for part in parts]
-        text += [pa.array(variants[name].array, pa.large_string()) for name in ("ref", "alt")]
-        chunks = [chunk for part in text for chunk in getattr(part, "chunks", [part])]
-        coded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
-        _, *spellings, ref, alt = np.split(
+        (refs, ref), (alts, alt) = (_labels(variants[name].array) for name in ("ref", "alt"))
+        text = [*(pa.array(part, pa.large_string()) for part in parts), refs, alts]
+        coded = pa.concat_arrays(text).dictionary_encode()
+        _, *spellings, of_refs, of_alts = np.split(
             coded.indices.to_numpy(), np.cumsum([len(part) for part in text[:-1]])
         )
         self._text = coded.dictionary
-        self.ref: np.ndarray = ref
-        self.alt: np.ndarray = alt
+        self.ref: np.ndarray = of_refs[ref]
+        self.alt: np.ndarray = of_alts[alt]
         self.length: np.ndarray = pc.binary_length(self._text).to_numpy()
-        self.is_dna = np.asarray(pc.match_substring_regex(self._text, "^[ACGT]+$"))
+        not_bases = pc.binary_length(pc.ascii_ltrim(self._text, "ACGT")).to_numpy()
+        self.is_dna = (self.length > 0) & (not_bases == 0)
         self.is_base = self.is_dna & (self.length == 1)
         self.first = self._base_at(0)
 
-        first, second = columns[0].codes, columns[1].codes.astype(np.int64)
+        first, second = (column.codes.astype(np.intp) for column in columns)
         second += len(columns[0].categories)
         # Each is (effect, other) by weight row.
         self.written, self.reverse_complemented, self.complemented = (
-            (codes[first], codes[second]) for codes in spellings
+            (codes.take(first), codes.take(second)) for codes in spellings
         )
 
     def of(self, variant: np.ndarray, is_alt: np.ndarray) -> np.ndarray:

@@ -40,13 +40,14 @@ class RoleCells:
         text = self._text(role)
         length = pc.binary_length(text).to_numpy()
         missing = (length > 0) & (length <= numbers.LONGEST_MISSING)
-        missing[missing] = numbers.is_missing(text.filter(missing))
+        if missing.any():
+            missing[missing] = numbers.is_missing(text.filter(missing))
         return pc.if_else(missing, "", text) if missing.any() else text
 
     def labels(self, role: str, clean: Callable[[str], str] = str.lower) -> pd.Categorical:
         """For a column of few distinct values, each of which is cleaned once."""
         if role not in self:
-            return relabelled(np.zeros(len(self), np.int8), [""])
+            return _all_blank(len(self))
         coded = self._text(role).dictionary_encode().combine_chunks()
         values = ["" if v.lower() in numbers.MISSING else v for v in coded.dictionary.to_pylist()]
         return relabelled(coded.indices.to_numpy(), [clean(value) for value in values])
@@ -60,7 +61,7 @@ class RoleCells:
 
     def decimals(self, role: str, code: str) -> np.ndarray:
         if role not in self:
-            return np.full(len(self), np.nan)
+            return np.broadcast_to(np.nan, len(self))  # which takes no memory
         if pa.types.is_floating(self.cells[role].type):
             return self.cells[role].to_numpy().astype(np.float64)
         values, unreadable = numbers.decimals(self.cells[role], self.delimiter)
@@ -89,7 +90,8 @@ class RoleCells:
     def _text(self, role: str) -> pa.ChunkedArray:
         if role not in self:
             return pa.chunked_array([pa.repeat("", len(self))])
-        return self.cells[role].cast(pa.string()).fill_null("")
+        text = self.cells[role].cast(pa.string())
+        return text.fill_null("") if text.null_count else text
 
 
 def relabelled(codes: np.ndarray, labels: list[str]) -> pd.Categorical:
@@ -97,6 +99,10 @@ def relabelled(codes: np.ndarray, labels: list[str]) -> pd.Categorical:
     place = {label: number for number, label in enumerate(sorted(set(labels)))}
     recoded = np.array([place[label] for label in labels], np.min_scalar_type(-len(place) - 1))
     return pd.Categorical.from_codes(recoded.take(codes), dtype=categories(*place), validate=False)
+
+
+def _all_blank(rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), dtype=categories(""), validate=False)
 
 
 @lru_cache(maxsize=256)
@@ -107,15 +113,21 @@ def categories(*labels: str) -> pd.CategoricalDtype:
 
 def by_label(labels: pd.Categorical, function: Callable[[str], object]) -> np.ndarray:
     """`function` of each row's label, called once for each distinct label."""
-    values = np.array([function(label) for label in [*labels.categories.array.tolist(), ""]])
+    values = np.array([function(label) for label in [*names_of(labels), ""]])
     codes = labels.codes
     if len(codes) and (values[:-1] == values[0]).all() and codes.min() >= 0:
         return np.full(len(codes), values[0])
     return values.take(codes)
 
 
+def names_of(labels: pd.Categorical) -> list[str]:
+    return pa.array(labels.categories.array).to_pylist()
+
+
 def same_label(one: pd.Categorical, another: pd.Categorical) -> np.ndarray:
-    return another.categories.get_indexer(one.categories)[one.codes] == another.codes
+    code = {name: number for number, name in enumerate(names_of(another))}
+    recoded = np.array([code.get(name, -1) for name in names_of(one)], another.codes.dtype)
+    return recoded[one.codes] == another.codes
 
 
 def choose(mask: np.ndarray, chosen: pd.Categorical, otherwise: pd.Categorical) -> pd.Categorical:
@@ -131,6 +143,6 @@ def choose(mask: np.ndarray, chosen: pd.Categorical, otherwise: pd.Categorical) 
 def without_unused(labels: pd.Categorical) -> pd.Categorical:
     """As `remove_unused_categories`, which sorts every row."""
     used = np.bincount(labels.codes, minlength=len(labels.categories)) > 0
-    names = list(compress(labels.categories.array.tolist(), used))
+    names = list(compress(names_of(labels), used))
     codes = (used.cumsum() - 1).astype(labels.codes.dtype).take(labels.codes)
     return pd.Categorical.from_codes(codes, dtype=categories(*names), validate=False)

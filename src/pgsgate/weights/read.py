@@ -13,7 +13,7 @@ from pgsgate.core.errors import DATA_FRAME, InputError
 from pgsgate.core.genome import Build
 from pgsgate.io.frames import Tabular, as_text
 from pgsgate.io.text.delimited import Cells, uneven_row
-from pgsgate.weights.cells import RoleCells, by_label
+from pgsgate.weights.cells import RoleCells, by_label, names_of
 from pgsgate.weights.columns import ColumnNames, NamedColumns, parse_columns
 from pgsgate.weights.faults import ZERO_WEIGHTS, Findings
 from pgsgate.weights.header import PositionChoice, author_build, choose_positions
@@ -84,9 +84,9 @@ def read_weights(
             frame = read_rows(selected, harmonized=positions.harmonized)
         else:
             frame = WeightTable.from_columns(name, None, line=[]).rows
-        on = positions.build if frame["position"].any() else None
+        on = positions.build if frame["position"].to_numpy().any() else None
         # Catalog format 1 states the type of weight on each row.
-        types = [kind for kind in selected.labels("weight_type", str).categories if kind]
+        types = [kind for kind in names_of(selected.labels("weight_type", str)) if kind]
         stated = {"weight_type": types[0]} if len(types) == 1 else {}
         table = WeightTable(name, frame, on, str(source.path), stated | header)
         scores.append(UncheckedScore(table, selected.findings, source.columns.layout, tuple(notes)))
@@ -99,7 +99,8 @@ def _without_repeated_headers(cells: Cells, probe: str) -> Cells:
     def is_header(name: str) -> np.ndarray:
         return pc.is_in(cells[name].cast(pa.string()), pa.array([name, f"#{name}"])).to_numpy()
 
-    if not is_header(probe).any():
+    longest = pc.max(pc.binary_length(cells[probe].cast(pa.string()))).as_py() or 0
+    if longest < len(probe) or not is_header(probe).any():
         return cells
     return cells.take(~np.logical_and.reduce([is_header(name) for name in cells.columns]))
 

@@ -1,13 +1,17 @@
 """From one score's cells to the rows of a WeightTable."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from pgsgate.core.genome import chromosome_number
+from pgsgate.io.text.marks import holds_any
+from pgsgate.parallel.workers import together
 from pgsgate.weights.cells import (
     RoleCells,
     by_label,
@@ -30,36 +34,34 @@ _NAMED_ALLELE = re.compile(r"(HLA|KIR|APOE|CYP).*|.+\*\d.*")
 _CATALOG_ID = r"^(rs\d+|HLA.*|Affx-\d+|(chr)?(\d\d?|X|Y|XY|MT?)[:_-]\d+.*|)$"
 
 
-def is_catalog_id(column: pd.Series) -> np.ndarray:
+def is_catalog_id(column: pd.Series | ExtensionArray) -> np.ndarray:
     """Whether each may stand in a Catalog file's rsID column."""
     ids = pa.chunked_array(pa.array(column))
     # Several times faster than the regular expression.
     is_rs = pc.and_(pc.starts_with(ids, "rs"), pc.ascii_is_decimal(pc.ascii_ltrim(ids, "rs")))
     fits = np.array(is_rs, bool)
-    fits[~fits] = pc.match_substring_regex(ids.filter(~fits), _CATALOG_ID).to_numpy()
+    if not fits.all():
+        fits[~fits] = pc.match_substring_regex(ids.filter(~fits), _CATALOG_ID).to_numpy()
     return fits
 
 
 def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
     """Every row is kept. One that no genotype can score is given the reason."""
-    ids = cells.text("id")
-    if "id" in cells:
-        commented = pc.starts_with(ids, "#").to_numpy()
-        cells.reject("comment", "id", commented, "looks like a row that was commented out")
-    for fallback in filter(cells.__contains__, ("other_id", "hm_id")):
-        ids = pc.if_else(pc.equal(ids, ""), cells.text(fallback), ids)
-    if pc.any(pc.starts_with(ids, "R")).as_py():
-        ids = pc.replace_substring_regex(ids, r"^R[Ss](\d+)$", r"rs\1")
-    effect, other = _alleles(cells)
+    (effect, other), (position, unreadable), names, (ids, commented) = together(
+        partial(_alleles, cells),
+        partial(cells.positions, "position"),
+        partial(cells.labels, "chrom", _chromosome_name),
+        partial(_ids, cells),
+        rows=len(cells),
+    )
+    cells.reject("comment", "id", commented, "looks like a row that was commented out")
     reasons = _not_one_variant(cells, effect, other)
     # Such a row may list several places, as in 1;6.
     excused = np.logical_or.reduce(list(reasons.values()))
-    names = cells.labels("chrom", _chromosome_name)
     chrom = by_label(names, chromosome_number).astype(np.int8)
     contig = by_label(names, lambda name: bool(_CONTIG.fullmatch(name)))
     unknown = (chrom == 0) & ~contig & (names != "")
     cells.reject("chromosome", "chrom", unknown & ~excused, "is not a chromosome")
-    position, unreadable = cells.positions("position")
     cells.reject("position", "position", unreadable & ~excused, "is not a position")
     position[chrom == 0] = 0
     nowhere = (position == 0) & ~unknown & ~unreadable
@@ -69,15 +71,16 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
         "not harmonized": nowhere & harmonized,
         "no position or rsID": nowhere & (pc.binary_length(ids).to_numpy() == 0),
     }
-    reason = np.select(list(reasons.values()), np.arange(len(reasons), dtype=np.int8) + 1)
-    stated = cells.labels("unscorable", str)
-    found = without_unused(relabelled(reason, ["", *reasons]))
-    unscorable = choose(np.asarray(stated != ""), stated, found)
+    unscorable = cells.labels("unscorable", str)
+    if reasons := {name: rows for name, rows in reasons.items() if rows.any()}:
+        reason = np.select(list(reasons.values()), np.arange(len(reasons), dtype=np.int8) + 1)
+        found = without_unused(relabelled(reason, ["", *reasons]))
+        unscorable = choose(np.asarray(unscorable != ""), unscorable, found)
 
     weight, by_genotype = read_values(cells)
     columns = {
         "line": cells.findings.lines,
-        "rsid": pd.array(ids.cast(pa.large_string()).combine_chunks(), dtype="str"),
+        "rsid": pd.array(ids, dtype="str"),
         "chrom": chrom,
         "position": position,
         "effect_allele": effect,
@@ -89,6 +92,18 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
         "indel_type": _indel_type(cells, effect, other),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _ids(cells: RoleCells) -> tuple[pa.Array, np.ndarray]:
+    """Each row's ID, and whether its own begins with #."""
+    ids = cells.text("id")
+    commented = pc.starts_with(ids, "#").to_numpy()
+    for fallback in filter(cells.__contains__, ("other_id", "hm_id")):
+        ids = pc.if_else(pc.equal(ids, ""), cells.text(fallback), ids)
+    ids = ids.cast(pa.large_string()).combine_chunks()
+    if holds_any(ids, "R"):
+        ids = pc.replace_substring_regex(ids, r"^R[Ss](\d+)$", r"rs\1")
+    return ids, commented
 
 
 def _not_one_variant(

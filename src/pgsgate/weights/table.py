@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,31 +59,46 @@ class WeightTable:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def column(self, name: str) -> Any:
+        """A numpy array, or for text the pandas array. It must not be written to.
+
+        It is kept, as pandas takes longer to hand one over than a small model takes to use it.
+        """
+        if name not in self._columns:
+            self._columns[name] = self.rows[name].values
+        return self._columns[name]
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        return {}
+
+    def scorable(self) -> np.ndarray:
+        return np.asarray(self.column("unscorable") == "")
+
     @property
     def lacks_build(self) -> bool:
         return self.build is None and bool(np.any(self.rows.get("position", 0)))
 
     def genotype_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Shape (rows, 3): what 0, 1 and 2 copies of the effect allele add to the score."""
-        weight = self.rows["weight"].to_numpy()[rows]
+        weight = self.column("weight")[rows]
         # Each of the three lies together in memory, which is how they are read.
         weights = np.multiply.outer(np.arange(3.0), weight).T
         if len(at := np.flatnonzero(np.isnan(weight))):
             for copies, name in enumerate(GENOTYPE_WEIGHTS):
-                weights[at, copies] = self.rows[name].to_numpy()[rows][at]
+                weights[at, copies] = self.column(name)[rows][at]
         return weights
 
     def largest_weight(self, rows: np.ndarray | slice = slice(None)) -> float:
         """The largest in size of the finite `genotype_weights`, or 0."""
-        weight = self.rows["weight"].to_numpy()[rows]
+        weight = self.column("weight")[rows]
         sizes = [np.abs(weight) * 2]
         if (by_genotype := np.isnan(weight)).any():
-            sizes += [np.abs(self.rows[k].to_numpy()[rows][by_genotype]) for k in GENOTYPE_WEIGHTS]
+            sizes += [np.abs(self.column(k)[rows][by_genotype]) for k in GENOTYPE_WEIGHTS]
         return float(max(size.max(initial=0, where=np.isfinite(size)) for size in sizes))
-
-
-def scorable(rows: pd.DataFrame) -> np.ndarray:
-    return np.asarray(rows["unscorable"].array == "")
 
 
 def chromosome_names(rows: pd.DataFrame) -> pd.Series:

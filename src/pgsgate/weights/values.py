@@ -33,15 +33,20 @@ def read_values(cells: RoleCells) -> tuple[np.ndarray, list[np.ndarray]]:
     weight = _weights(cells)
     by_genotype = [cells.decimals(role, "weight") for role in GENOTYPE_WEIGHTS]
     dominant, recessive = _inheritance(cells)
-    given = ~np.logical_and.reduce([np.isnan(values) for values in by_genotype])
+    given = np.zeros(len(weight), bool)
+    for role, values in zip(GENOTYPE_WEIGHTS, by_genotype, strict=True):
+        if role in cells:
+            given |= ~np.isnan(values)
     if "weight" in cells and given.any():
         _compare_with_dosages(cells, weight, by_genotype, dominant, recessive)
     marked = (dominant | recessive) & ~given & np.isfinite(weight)
     if marked.any():
+        by_genotype = [values.copy() for values in by_genotype]
         by_genotype[0][marked] = 0
         by_genotype[1][marked] = np.where(dominant, weight, 0)[marked]
         by_genotype[2][marked] = weight[marked]
-    weight[marked | given] = np.nan
+    if (marked | given).any():
+        weight = np.where(marked | given, np.nan, weight)
     return weight, by_genotype
 
 

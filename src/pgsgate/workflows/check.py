@@ -18,7 +18,7 @@ from pgsgate.weights.columns import ColumnNames, parse_columns
 from pgsgate.weights.faults import ZERO_WEIGHTS, Fault, parse_allow
 from pgsgate.weights.history import unmapped
 from pgsgate.weights.read import UncheckedScore
-from pgsgate.weights.table import WeightTable, scorable
+from pgsgate.weights.table import WeightTable
 
 _LINES_SHOWN = 10
 
@@ -117,11 +117,11 @@ def _checked(
         notes.append(f"Positions are the harmonized ones, in {table.header['positions_from']}.")
     if table.lacks_build and not any(fault.code == "build" for fault in found.faults):
         notes.append("No build is stated: `score` and `register` will need --build.")
-    if ok and (by_id := (scorable(table.rows) & (table.rows["position"] == 0)).sum()):
+    if ok and (by_id := (table.scorable() & (table.rows["position"] == 0)).sum()):
         notes.append(f"Matched by ID, for want of a position: {by_id:,} of {len(table):,} rows.")
     if ok and (missing := missing_autosomes(table)):
         notes.append(f"{describe_missing(missing)} The gate will fail it.")
-    if is_number_coded(table.rows):
+    if is_number_coded(table):
         notes.append("Alleles are numbers, which match only genotypes that are coded the same way.")
     if ok and (left_out := unmapped(table.header)).rows:
         notes.append(

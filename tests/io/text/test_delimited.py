@@ -165,7 +165,7 @@ def test_integers_are_exact_or_unreadable(cells, expected):
 def test_a_file_that_is_too_long_is_refused_before_any_of_it_is_parsed(monkeypatch):
     Path("t").write_text("id,age\n" + "a,1\n" * 100_000)
     opened = text.open_text("t")
-    monkeypatch.setattr(text, "text_blocks", partial(stream.text_blocks, size=24_000))
+    monkeypatch.setattr(text, "BLOCK", 24_000)
     with pytest.raises(InputError, match="limit of 40,000 rows"):
         next(opened.blocks(["id"], max_rows=40_000))
 

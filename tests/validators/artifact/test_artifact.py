@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pgsgate
@@ -189,6 +189,7 @@ ALLELES = st.sampled_from(["A", "C", "G", "T", "AC", "GT"])
     st.lists(st.tuples(st.integers(1, 3), ALLELES, ALLELES | st.just("")), min_size=1, max_size=9),
     st.booleans(),
 )
+@example(rows=[(1, "A", "G"), (1, "A", "C"), (1, "A", "")], by_id=False)
 def test_duplicates_are_those_that_comparing_every_pair_finds(rows, by_id):
     site, effect, other = zip(*rows, strict=True)
     where = {"rsid": [f"rs{n}" for n in site]} if by_id else {"chrom": 1, "position": site}
@@ -196,7 +197,7 @@ def test_duplicates_are_those_that_comparing_every_pair_finds(rows, by_id):
     pairs = combinations(range(len(rows)), 2)
     expected = {row for a, b in pairs if is_same_variant(rows[a], rows[b]) for row in (a, b)}
     findings = Findings(None, table.rows["line"].to_numpy())
-    involved = check_duplicates(table.rows, np.ones(len(rows), bool), findings)
+    involved = check_duplicates(table, np.ones(len(rows), bool), findings)
     assert set(np.flatnonzero(involved)) == expected
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -257,16 +256,12 @@ def _stream(
         return read_table(text, whole)
     chunks: dict[str, list[pa.Array]] = {name: [] for name in whole}
     lines = []
-    blocks = text.blocks(list(dict.fromkeys([*chunks, *sparse])), max_rows=max_rows)
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = reader.submit(next, blocks, None)
-            for collector in collectors:
-                collector.add(block)
-            for name, kept in chunks.items():
-                kept.append(block[name].combine_chunks())
-            lines.append(block.lines)
+    for block in text.blocks(list(dict.fromkeys([*chunks, *sparse])), max_rows=max_rows):
+        for collector in collectors:
+            collector.add(block)
+        for name, kept in chunks.items():
+            kept.append(block[name].combine_chunks())
+        lines.append(block.lines)
     if not sum(map(len, lines)):
         raise no_rows(text)
     columns = {name: pa.chunked_array(kept, pa.string()) for name, kept in chunks.items()}

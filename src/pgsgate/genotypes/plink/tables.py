@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,9 @@ from pgsgate.genotypes.samples import biobank_named, told_apart, unquoted
 from pgsgate.genotypes.sieve import FoundVariants, Sieve, add_info_quality, sieve_for
 from pgsgate.io import work_cache
 from pgsgate.io.text.delimited import too_many_rows
+from pgsgate.io.text.marks import holds_any
 from pgsgate.io.text.stream import text_blocks
-from pgsgate.parallel.workers import start_workers
+from pgsgate.parallel.workers import ahead
 
 _BIOBANK_CALLS = re.compile(r"ukb(?:22418_c|_cal_chr)([\dXYMT]+)(?:_b0)?_v2")
 _REMEDY = "Copy the file again, or write the fileset again with PLINK."
@@ -129,25 +131,27 @@ def _scan(path: Path, wanted: Wanted | None) -> VariantScan:
     def numbered() -> Iterator[tuple[pa.Table, np.ndarray, int]]:
         nonlocal records
         for block, lines in _blocks(path, _BIM, ["CHROM", "POS", "ID", "REF", "ALT"], ["INFO"]):
-            yield block, _positions(block["POS"], lines, path), records
+            yield block, lines, records
             records += len(block)
 
-    # One thread sifts a block while this one reads the next.
-    with start_workers(sieve, threads=1) as run:
-        for chosen, with_several in run(_sift, numbered()):
-            found.add(chosen)
-            multiallelic.append(with_several)
+    for chosen, with_several in ahead(partial(_sift, sieve, path), numbered()):
+        found.add(chosen)
+        multiallelic.append(with_several)
     if not records:
         raise InputError("The file lists no variants.", remedy=_REMEDY, file=path)
     return VariantScan(found.table(), records, np.concatenate(multiallelic))
 
 
-def _sift(sieve: Sieve, rows: tuple[pa.Table, np.ndarray, int]) -> tuple[pd.DataFrame, np.ndarray]:
+def _sift(
+    sieve: Sieve, path: Path, rows: tuple[pa.Table, np.ndarray, int]
+) -> tuple[pd.DataFrame, np.ndarray]:
     """A block's wanted variants, and its rows of `VariantScan.multiallelic`."""
-    block, positions, first = rows
-    record, commas = first + np.arange(len(block)), pc.count_substring(block["ALT"], ",").to_numpy()
+    block, lines, first = rows
+    record, commas = first + np.arange(len(block)), np.zeros(len(block), np.int32)
     fields = tuple(block[name].combine_chunks() for name in ("CHROM", "ID", "REF", "ALT"))
-    chosen = sieve.choose(record, positions, fields, ",")
+    if holds_any(fields[-1], ","):
+        commas = pc.count_substring(fields[-1], ",").to_numpy()
+    chosen = sieve.choose(record, _positions(block["POS"], lines, path), fields, ",")
     if "INFO" in block.column_names:
         info = block["INFO"].take(chosen["record"].unique() - first)
         add_info_quality(chosen, info.combine_chunks())
@@ -188,16 +192,21 @@ def _blocks(
         if name not in names:
             raise InputError(f"There is no {name} column.", remedy=_REMEDY, file=path, line=skip)
     places = {name: names.index(name) for name in (*required, *optional) if name in names}
-    line = skip + 1
-    for text in text_blocks(path, skip=skip):
-        block = _parse_even(text, places, len(names))
-        if block is None:
-            block, offsets = _parse_any(text, places, names, path, line)
-            yield block, line + offsets
+
+    def numbered() -> Iterator[tuple[str, int]]:
+        line = skip + 1
+        for text in text_blocks(path, skip=skip):
+            yield text, line
             line += text.count("\n")
-        else:
-            yield block, line + np.arange(len(block))
-            line += len(block)
+
+    def parsed(lines: tuple[str, int]) -> tuple[pa.Table, np.ndarray]:
+        text, first = lines
+        if (block := _parse_even(text, places, len(names))) is not None:
+            return block, first + np.arange(len(block))
+        block, offsets = _parse_any(text, places, names, path, first)
+        return block, first + offsets
+
+    return ahead(parsed, numbered())
 
 
 def _header(path: Path, headless: dict[int, str]) -> tuple[list[str], int]:
@@ -220,10 +229,15 @@ def _header(path: Path, headless: dict[int, str]) -> tuple[list[str], int]:
 def _parse_even(text: str, places: dict[str, int], width: int) -> pa.Table | None:
     """The fast path: None unless every line has all its cells, one separator apart."""
     keys, delimiter = [str(place) for place in places.values()], "\t" if "\t" in text else " "
+    data = pa.py_buffer(text.encode())
     try:
         block = csv.read_csv(
-            pa.py_buffer(text.encode()),
-            csv.ReadOptions(column_names=[str(place) for place in range(width)]),
+            data,
+            csv.ReadOptions(
+                column_names=[str(place) for place in range(width)],
+                block_size=len(data) + 1,
+                use_threads=False,
+            ),
             csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(
                 include_columns=keys,

@@ -24,9 +24,11 @@ from pgsgate.core.errors import InputError
 from pgsgate.io.files import StrPath
 from pgsgate.io.text.header import delimiter_of, find_header, split
 from pgsgate.io.text.narrow import narrowed, worth_keeping
-from pgsgate.io.text.stream import EXPANSION_FLOOR, text_blocks
+from pgsgate.io.text.stream import BLOCK, EXPANSION_FLOOR, text_blocks
+from pgsgate.parallel.workers import ahead
 
 _HEAD = 256 << 10  # characters in which the header must begin
+_WIDE = 50  # columns
 _MOST_UNEVEN = 100_000  # rows; past this the file is not read to its end
 
 
@@ -120,31 +122,42 @@ class TextFile:
         """As `read`, a few megabytes of the file at a time."""
         places = {name: self._place(name) for name in names}
         wanted = sorted(set(places.values()))
-        line, counted, misshapen = self.header_line + 1, False, 0
+        misshapen = 0
+
+        def parsed(numbered: tuple[str, int, int]) -> Cells:
+            block, line, count = numbered
+            if self.delimiter == " ":
+                block = _single_spaced(block)
+            part, uneven = self._parse_even(block, wanted, count), dict[int, int]()
+            if part is None:
+                part, offsets, uneven = self._parse_any(block, wanted, line, may_lack or 0)
+            else:
+                part, offsets = self._without_empty_rows(part, block)
+            return Cells({n: part[str(at)] for n, at in places.items()}, offsets + line, uneven)
+
+        for cells in ahead(parsed, self._numbered_blocks(max_rows)):
+            misshapen += len(cells.uneven)
+            if cells.uneven and (may_lack is None or misshapen > _MOST_UNEVEN):
+                raise self._uneven(*next(iter(cells.uneven.items())))
+            yield cells
+
+    def _numbered_blocks(self, max_rows: int) -> Iterator[tuple[str, int, int]]:
+        """Each block of text that is not blank, with its first line and its number of lines."""
+        line, counted = self.header_line + 1, False
         shares: list[float] = []
-        for block in text_blocks(self.path, skip=self.header_line, progress=shares.append):
+        # Each block costs time for every column, so a wide table has larger ones.
+        size = BLOCK * (4 if len(self.names) > _WIDE else 1)
+        for block in text_blocks(
+            self.path, skip=self.header_line, size=size, progress=shares.append
+        ):
             count = block.count("\n")
             # Counting is far cheaper than holding, so a file that may be too long is counted first.
             so_far = line + count - self.header_line
             if so_far > max_rows * min(shares[-1], 1 / 5) and not counted:
                 counted = True
                 self._count_rows(max_rows)
-            if block.isspace():
-                line += count
-                continue
-            if self.delimiter == " ":
-                block = _single_spaced(block)
-            part, uneven = self._parse_even(block, wanted, count), dict[int, int]()
-            if part is None:
-                part, offsets, uneven = self._parse_any(block, wanted, line, may_lack or 0)
-                misshapen += len(uneven)
-                if uneven and (may_lack is None or misshapen > _MOST_UNEVEN):
-                    raise self._uneven(*next(iter(uneven.items())))
-            else:
-                part, offsets = self._without_empty_rows(part, block)
-            yield Cells(
-                {n: part[str(place)] for n, place in places.items()}, offsets + line, uneven
-            )
+            if not block.isspace():
+                yield block, line, count
             line += count
 
     def _place(self, name: str) -> int:
@@ -172,8 +185,8 @@ class TextFile:
                 data,
                 arrow_csv.ReadOptions(
                     column_names=[str(i) for i in (range(width) if cut is None else kept)],
-                    # Few pieces, as each costs time for every column of a wide table.
-                    block_size=len(data) // 2 + (1 << 16),
+                    block_size=len(data) + 1,
+                    use_threads=False,
                 ),
                 arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(

@@ -31,10 +31,10 @@ def find_header(lines: list[str], knows: Callable[[str], bool], path: Path) -> i
     if not candidates:
         raise InputError("The file is empty.", remedy="Check that it was saved whole.", file=path)
 
-    cells = cache(split)
+    cells, knows, delimiter_in = cache(split), cache(knows), cache(delimiter_of)
 
     def merit(number: int) -> tuple[int, bool, bool, int]:
-        delimiter = delimiter_of(lines[number])
+        delimiter = delimiter_in(lines[number])
         names, row = cells(lines[number], delimiter), cells(lines[candidates[number]], delimiter)
         shaped = sum(map(bool, names)) > 1 and len(names) == len(row)
         return sum(map(knows, filter(None, names))), shaped, not is_comment(lines[number]), -number

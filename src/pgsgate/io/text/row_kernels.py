@@ -42,6 +42,9 @@ def joined_rows(columns: list[pa.Array]) -> np.ndarray:
 
 def _fill_decimals(column: pa.Array, digits: np.ndarray, places: np.ndarray) -> bool:
     """False unless the column holds numbers, all of 15 digits at most. Arrow spells the rest."""
+    if column.type == pa.int64() and not column.null_count:
+        digits[:], places[:] = column.to_numpy(), 0
+        return bool(digits.min() > -(10**15) and digits.max() < 10**15)
     if column.type not in (pa.float64(), pa.int64()):
         return False
     values = np.array(column.to_numpy(zero_copy_only=False), np.float64)

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import deflate
 import pyarrow as pa
+from isal import isal_zlib
 
 from pgsgate.core.errors import InputError
 from pgsgate.io.files import StrPath, not_utf8, reading, whole_file
 from pgsgate.parallel.workers import start_workers
 
+BLOCK = 2 << 20  # characters: larger blocks leave the cache, and take fresh memory each time
 MAX_LINE = 16 << 20
 # Real tables shrink 3 to 100 times. Below the floor, no ratio can do harm.
 MAX_EXPANSION = 250
@@ -22,6 +23,8 @@ EXPANSION_FLOOR = 64 << 20
 BLOCK_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00", re.DOTALL)
 END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
+# gzip with a window of 4 KiB, in which rows of a table pack both faster and smaller.
+_GZIP_WINDOW = 16 + 12
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -52,7 +55,7 @@ def text_blocks(
     path: Path,
     *,
     skip: int = 0,
-    size: int = 8 << 20,
+    size: int = BLOCK,
     progress: Callable[[float], None] = lambda _share: None,
 ) -> Iterator[str]:
     """The text after `skip` lines, with every line ending in a bare newline.
@@ -98,7 +101,7 @@ def write_pieces(path: StrPath, render: Callable[[Any], Any], pieces: Iterable[A
     def packed(suffix: str, piece: Any) -> Any:
         data = render(piece)
         if suffix == ".gz":
-            return deflate.gzip_compress(data, 1)
+            return isal_zlib.compress(data, 1, _GZIP_WINDOW)
         return pa.compress(data, "zstd") if suffix == ".zst" else data
 
     suffix = Path(path).suffix

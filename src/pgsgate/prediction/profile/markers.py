@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.genome import CHROMOSOME_NAMES
-from pgsgate.weights.table import WeightTable, scorable
+from pgsgate.weights.table import WeightTable
 
 MOST_MARKERS, _HEAVIEST = 2048, 768
 
@@ -47,7 +47,7 @@ class Markers:
 
 
 def choose_markers(table: WeightTable) -> Markers:
-    rows, weight = np.flatnonzero(scorable(table.rows)), table.rows["weight"].to_numpy()
+    rows, weight = np.flatnonzero(table.scorable()), table.rows["weight"].to_numpy()
     stands_for = np.ones(len(rows))
     if len(rows) > MOST_MARKERS:
         two_copies = table.rows["weight_2"].to_numpy()

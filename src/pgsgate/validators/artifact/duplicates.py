@@ -6,25 +6,25 @@ import pandas as pd
 from pgsgate.io.frames import line_or_row
 from pgsgate.validators.alleles import reverse_complement
 from pgsgate.weights.faults import Findings
-from pgsgate.weights.table import ALLELES, DELETION, INSERTION
+from pgsgate.weights.table import ALLELES, DELETION, INSERTION, WeightTable
 from pgsgate.weights.values import dominant_and_recessive
 
 
-def check_duplicates(rows: pd.DataFrame, usable: np.ndarray, findings: Findings) -> np.ndarray:
+def check_duplicates(table: WeightTable, usable: np.ndarray, findings: Findings) -> np.ndarray:
     """Report each repeat, and return the mask of every row involved, the first ones too."""
-    position = rows["position"].to_numpy()
-    first = np.arange(len(rows))
-    sites = position << 5 | rows["chrom"].to_numpy()
+    rows, position = table.rows, table.column("position")
+    first, involved = np.arange(len(rows)), np.zeros(len(rows), bool)
+    sites = position << 5 | table.column("chrom")
     # An insertion and its mirror image, the deletion, are two variants.
-    stated = rows["indel_type"].array
+    stated = table.column("indel_type")
     for mirror in (INSERTION, DELETION) if (stated != "").any() else (INSERTION,):
         among = usable & (position > 0) & (stated != mirror)
-        _link(rows, np.flatnonzero(among), sites, first)
+        involved[_link(rows, among, sites, first)] = True
     unplaced = usable & (position == 0)
     if unplaced.any():
         ids, _ = pd.factorize(rows["rsid"])
         shares_id = np.isin(ids, ids[unplaced], kind="table") & (rows["rsid"] != "").to_numpy()
-        _link(rows, np.flatnonzero(usable & shares_id), ids, first)
+        involved[_link(rows, usable & shares_id, ids, first)] = True
     repeats = first != np.arange(len(rows))
     # An association program's DOM and REC rows are two tests, and not two terms of one sum.
     if repeats.any() and "test" not in findings.columns:
@@ -40,7 +40,7 @@ def check_duplicates(rows: pd.DataFrame, usable: np.ndarray, findings: Findings)
         return f"The row is a duplicate of the variant on {earlier}."
 
     findings.add_rows("duplicate", "position" if position.any() else "id", repeats, problem)
-    involved = repeats.copy()
+    involved |= repeats
     involved[first[repeats]] = True
     return involved
 
@@ -57,13 +57,17 @@ def _second_terms(rows: pd.DataFrame, repeats: np.ndarray, first: np.ndarray) ->
     return repeats[pair]
 
 
-def _link(rows: pd.DataFrame, among: np.ndarray, sites: np.ndarray, first: np.ndarray) -> None:
-    """Point `first` of each row `among` these at the earliest row with its site and alleles."""
-    ordered = np.sort(sites[among])
+def _link(rows: pd.DataFrame, among: np.ndarray, sites: np.ndarray, first: np.ndarray) -> list[int]:
+    """Point `first` of each row `among` these at the earliest row with its site and alleles.
+
+    A row with no other allele can repeat several that differ from each other. Returns those.
+    """
+    ordered = sites[among]
+    ordered.sort()
     shared = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(shared):
-        return
-    among = among[pd.Index(sites[among]).isin(shared)]
+        return []
+    among = np.flatnonzero(among & pd.Index(sites).isin(shared))
     effect, other, effect_reversed, other_reversed = _coded(rows[ALLELES].iloc[among])
     site = sites[among]
     pair = np.minimum(_unordered(effect, other), _unordered(effect_reversed, other_reversed))
@@ -74,10 +78,13 @@ def _link(rows: pd.DataFrame, among: np.ndarray, sites: np.ndarray, first: np.nd
 
     alone = pd.DataFrame({"site": site, "allele": effect, "alone": among})[other == 0]
     alone = alone.drop_duplicates(["site", "allele"])
+    repeated = []
     for allele in (effect, other) if len(alone) else ():
         paired = pd.DataFrame({"site": site, "allele": allele, "paired": among})[other != 0]
         both = alone.merge(paired)[["alone", "paired"]].to_numpy()
         np.minimum.at(first, both.max(axis=1), both.min(axis=1))
+        repeated += both[:, 1].tolist()
+    return repeated
 
 
 def _coded(rows: pd.DataFrame) -> list[np.ndarray]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pgsgate.io.fasta import Reference
 from pgsgate.validators.artifact.duplicates import check_duplicates
@@ -22,7 +21,7 @@ from pgsgate.weights.faults import (
 )
 from pgsgate.weights.history import UNMAPPED_ROWS, UNMAPPED_SHARE, unmapped
 from pgsgate.weights.rows import is_catalog_id
-from pgsgate.weights.table import NOT_ONE_VARIANT, WeightTable, scorable
+from pgsgate.weights.table import NOT_ONE_VARIANT, WeightTable
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,11 @@ def inspect(
         return Inspection(table, findings.faults(), [])
     _check_header(table, findings)
     check_scale(table, findings)
-    _check_located(rows, findings)
+    _check_located(table, findings)
     _check_rsids(table, findings)
     skipping = [code for code, kind in KINDS.items() if kind.waiver == SKIP_ROWS]
-    usable = scorable(rows) & ~findings.rows_with(*skipping)
-    duplicated = check_duplicates(rows, usable, findings)
+    usable = table.scorable() & ~findings.rows_with(*skipping)
+    duplicated = check_duplicates(table, usable, findings)
     notes = [] if reference is None else [check_reference(table, usable, reference, findings)]
     faults = findings.faults([*allow, *table.waived])
     return Inspection(_waive(table, faults, findings, duplicated), faults, notes)
@@ -74,14 +73,14 @@ def _check_header(table: WeightTable, findings: Findings) -> None:
         findings.add("header", problem)
 
 
-def _check_located(rows: pd.DataFrame, findings: Findings) -> None:
+def _check_located(table: WeightTable, findings: Findings) -> None:
     """Some rows with no place count against coverage. A table with none at all is at fault."""
-    placed = (rows["position"].to_numpy() > 0) & (rows["chrom"].to_numpy() > 0)
+    placed = (table.column("position") > 0) & (table.column("chrom") > 0)
     if placed.any() or findings.rows_with("chromosome", "position").any():
         return
-    named = (rows["rsid"] != "").to_numpy() & scorable(rows)
+    named = (table.column("rsid") != "") & table.scorable()
     # A score made of haplotypes alone is sound, though no cohort's genotypes will cover it.
-    if not named.any() and not rows["unscorable"].isin(NOT_ONE_VARIANT).all():
+    if not named.any() and not table.column("unscorable").isin(NOT_ONE_VARIANT).all():
         findings.add("no-location", "No row has a position or an rsID that can be used.")
 
 
@@ -89,11 +88,11 @@ def _check_rsids(table: WeightTable, findings: Findings) -> None:
     """In a Catalog file. A column of other names is a choice; a few among rsIDs are slips."""
     if "format_version" not in table.header or findings.columns.get("id", "").lower() != "rsid":
         return
-    ids = table.rows["rsid"]
+    ids = table.column("rsid")
     odd = ~is_catalog_id(ids)
-    if 0 < odd.sum() < (ids != "").sum() / 2:
-        odd &= scorable(table.rows)
-        findings.add_rows("rsid", "id", odd, lambda row: f"{quoted(ids.iat[row])} is not an rsID.")
+    if odd.any() and odd.sum() < (ids != "").sum() / 2:
+        odd &= table.scorable()
+        findings.add_rows("rsid", "id", odd, lambda row: f"{quoted(ids[row])} is not an rsID.")
 
 
 def _waive(

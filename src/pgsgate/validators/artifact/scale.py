@@ -15,8 +15,7 @@ _FEWEST_FOR_OUTLIERS = 20
 
 
 def check_scale(table: WeightTable, findings: Findings) -> None:
-    rows = table.rows
-    weight = rows["weight"].to_numpy()
+    weight = table.column("weight")
     if np.isnan(weight).any():
         with np.errstate(invalid="ignore", over="ignore"):
             none, one, two = table.genotype_weights().T

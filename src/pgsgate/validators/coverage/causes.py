@@ -154,7 +154,7 @@ def on_missing_chromosomes(
     table: WeightTable, placed: np.ndarray, present: np.ndarray
 ) -> np.ndarray:
     """The rows of chromosomes where none was found, though the other chromosomes say some would."""
-    chrom = table.rows["chrom"].to_numpy()
+    chrom = table.column("chrom")
     size = max(CHROMOSOME_NAMES) + 1
     rows, found = (
         np.bincount(chrom[which], minlength=size) for which in (placed, placed & present)
@@ -187,7 +187,7 @@ def _misplaced(
     if why := search.best_explanation(share):
         return why
     # The stretches where the builds agree are on a few chromosomes; an array's sites are on all.
-    widespread = len(np.unique(table.rows["chrom"].to_numpy()[scored])) >= WIDESPREAD
+    widespread = len(np.unique(table.column("chrom")[scored])) >= WIDESPREAD
     if absent >= mismatched and (mismatched > matched or (share < BARELY and not widespread)):
         return (
             "hardly any of their sites are in the cohort, as when one side is on another build. "

@@ -8,6 +8,7 @@ from pgsgate.core.genome import CHROMOSOME_NAMES
 from pgsgate.evidence.coverage import Coverage, FrequencyAgreement, LostVariant
 from pgsgate.validators.harmonization.result import CHAIN_DIGEST, UNMAPPED, Harmonization
 from pgsgate.weights import moments
+from pgsgate.weights.cells import names_of
 from pgsgate.weights.history import unmapped
 from pgsgate.weights.table import ALLELES, WeightTable
 
@@ -22,7 +23,7 @@ def variance_shares(table: WeightTable) -> np.ndarray:
     They add up to 1, less the share of the rows that a liftover has left out.
     A row with no frequency is taken to be as heterozygous as the average row that has one.
     """
-    frequency = table.rows["frequency"].to_numpy()
+    frequency = table.column("frequency")
     known = (frequency >= 0) & (frequency <= 1)
     largest = table.largest_weight() or 1  # so that no square overflows
     variance = np.empty(len(table))
@@ -50,7 +51,9 @@ def measure_coverage(
         named = [as_written[name].array.take(heaviest).tolist() for name in _NAMING]
     kept = share[harmonization.scored].sum()
     left_out = unmapped(table.header).rows
-    statuses = {**harmonization.status.value_counts(), UNMAPPED: left_out}
+    status = harmonization.status
+    statuses = dict(zip(names_of(status), np.bincount(status.codes), strict=False))
+    statuses[UNMAPPED] = left_out
     return Coverage(
         rows=len(table) + left_out,
         scored=scored,
@@ -89,7 +92,7 @@ def compare_frequencies(
 
     None where no row has both. Among few `people`, a difference must also exceed sampling noise.
     """
-    model = table.rows["frequency"].to_numpy()
+    model = table.column("frequency")
     both = np.isfinite(model) & np.isfinite(effect_frequency)
     if not both.any():
         return None

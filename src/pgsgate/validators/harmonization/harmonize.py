@@ -21,7 +21,7 @@ from pgsgate.validators.harmonization.result import (
 )
 from pgsgate.validators.harmonization.strand import FORWARD, REVERSE, UNKNOWN
 from pgsgate.validators.keys import distinct, repeated
-from pgsgate.weights.cells import by_label, categories
+from pgsgate.weights.cells import by_label, categories, names_of
 from pgsgate.weights.history import ALLELES_FROM
 from pgsgate.weights.table import ALLELES, WeightTable
 from pgsgate.weights.values import dominant_and_recessive
@@ -40,7 +40,7 @@ def wanted(tables: Iterable[WeightTable]) -> Wanted:
     sites, ids = [np.empty(0, np.int64)], [_NO_NAMES]
     for table in tables:
         placed, named = located(table)
-        keys = site_keys(table.rows["chrom"].to_numpy(), table.rows["position"].to_numpy())
+        keys = site_keys(table.column("chrom"), table.column("position"))
         # Whether the next base is listed too tells what a reference call at an indel means.
         sites += [keys[placed], keys[placed & indels(table)] + 1]
         ids += [table.rows["rsid"][named]] if named.any() else []
@@ -56,7 +56,7 @@ def wanted(tables: Iterable[WeightTable]) -> Wanted:
 
 
 def indels(table: WeightTable) -> np.ndarray:
-    one, two = (by_label(pd.Categorical(table.rows[name].array), len) for name in ALLELES)
+    one, two = (by_label(table.column(name), len) for name in ALLELES)
     return (one != two) & (two > 0)
 
 
@@ -112,7 +112,7 @@ def harmonize(
         strand[either] = UNKNOWN
     elif palindromic == "resolve":
         strand[either], how[either] = consensus[either], _CODE["palindromic_by_strand"]
-        frequency = table.rows["frequency"].to_numpy()
+        frequency = table.column("frequency")
         unresolved = either & (strand == UNKNOWN) & (forward.fit != HALF_KNOWN)
         at = np.flatnonzero(unresolved & strands.is_lopsided(frequency))
         if cohort_frequency is not None and len(at):
@@ -168,7 +168,9 @@ def _strand_evidence(
     """Each row's strand by its own alleles; and by the other rows', where it fits `either`."""
     effect, other = candidates.alleles.written
     is_base = candidates.alleles.is_base
-    strand = np.where(forward.found, FORWARD, np.where(reverse.found, REVERSE, UNKNOWN))
+    strand = np.select(
+        [forward.found, reverse.found], np.int8([FORWARD, REVERSE]), np.int8(UNKNOWN)
+    )
     match = forward.replaced(strand == REVERSE, reverse)
     site = np.append(candidates.sites.key, 0)[match.variant]  # row -1 reads the padding
     snp = is_base[effect] & (is_base[other] | (other == BLANK))
@@ -194,13 +196,13 @@ def _may_be_on_other_strand(table: WeightTable, site: np.ndarray) -> np.ndarray:
 
     Harmonized positions and rsIDs both cross builds, and leave the alleles as the author had them.
     """
-    rows = table.rows
-    crossed = (rows["position"].to_numpy() == 0) | (table.build is None)
+    crossed = (table.column("position") == 0) | (table.build is None)
     if ALLELES_FROM in table.header:
         crossed[:] = True
     elif crossed.any():
-        crossed &= rows["rsid"].str.startswith("rs").to_numpy()
-    crossed[crossed] = may_be_inverted(site[crossed], table.build)
+        crossed &= table.rows["rsid"].str.startswith("rs").to_numpy()
+    if crossed.any():
+        crossed[crossed] = may_be_inverted(site[crossed], table.build)
     return crossed
 
 
@@ -242,7 +244,8 @@ def _collisions(
 
 
 def _with_unscorable(status: np.ndarray, table: WeightTable) -> pd.Categorical:
-    reason = pd.Categorical(table.rows["unscorable"].array)
-    names = [*dict.fromkeys([*_CODE, *filter(None, reason.categories.tolist())])]
+    reason = table.column("unscorable")
+    names = [*dict.fromkeys([*_CODE, *filter(None, names_of(reason))])]
     own = by_label(reason, lambda label: names.index(label) if label else -1)
-    return pd.Categorical.from_codes(np.where(own < 0, status, own), dtype=categories(*names))
+    codes = np.where(own < 0, status, own) if (own >= 0).any() else status
+    return pd.Categorical.from_codes(codes, dtype=categories(*names), validate=False)

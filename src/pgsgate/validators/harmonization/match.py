@@ -9,10 +9,12 @@ from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.alleles import AFTER_BASES, BLANK, Alleles
 from pgsgate.validators.harmonization.sites import Sites
 from pgsgate.validators.keys import equal_pairs, repeated, shares_key
-from pgsgate.weights.table import DELETION, INSERTION, WeightTable, scorable
+from pgsgate.weights.cells import by_label
+from pgsgate.weights.table import DELETION, INSERTION, WeightTable
 
 # How well a record fits a row, best first.
 EXACT, TRIMMED, TWO_ALTS, HALF_KNOWN, NO_FIT = range(5)
+_GROWTH, _NEITHER = {INSERTION: np.int8(1), DELETION: np.int8(-1)}, np.int8(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,12 @@ class Match:
 
 def located(table: WeightTable) -> tuple[np.ndarray, np.ndarray]:
     """Which scorable rows are found by position, and which by rsID."""
-    rows = table.rows
-    usable = scorable(rows)
-    placed = (rows["chrom"].to_numpy() > 0) & (rows["position"].to_numpy() > 0)
+    usable = table.scorable()
+    placed = (table.column("chrom") > 0) & (table.column("position") > 0)
     placed &= table.build is not None
     named = usable & ~placed
     if named.any():
-        named &= ((rows["rsid"] != "") & (rows["rsid"] != ".")).to_numpy()
+        named &= (table.column("rsid") != "") & (table.column("rsid") != ".")
     return usable & placed, named
 
 
@@ -50,27 +51,30 @@ class Candidates:
     """Every pair of a weight row and a row of `variants` at its site, ordered by weight row."""
 
     def __init__(self, table: WeightTable, variants: pd.DataFrame, knows_ref: bool) -> None:
-        self.alleles = Alleles(table.rows, variants)
+        self.alleles = Alleles(table, variants)
         self.sites = Sites(variants, self.alleles, knows_ref)
         self._knows_ref = knows_ref
         # By weight row: 1 where it says that ALT is longer than REF, -1 if shorter, and else 0.
-        stated = table.rows["indel_type"].array
-        self._growth = np.asarray(stated == INSERTION, np.int8) - np.asarray(stated == DELETION)
-        self._rsid, self._id = table.rows["rsid"], variants["id"]
-        self.row, self.variant = self._pair(table, variants["chrom"].to_numpy())
+        self._growth = by_label(
+            table.column("indel_type"), lambda kind: _GROWTH.get(kind, _NEITHER)
+        )
+        self._table, self._variants = table, variants
+        self.row, self.variant = self._pair()
         self._ref, self._alt = self.alleles.ref[self.variant], self.alleles.alt[self.variant]
         self.present = np.zeros(len(table), bool)
         self.present[self.row] = True
 
-    def _pair(self, table: WeightTable, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = table.rows
+    def _pair(self) -> tuple[np.ndarray, np.ndarray]:
+        table, variants = self._table, self._variants
         placed, named = map(np.flatnonzero, located(table))
-        i, variant = equal_pairs(site_keys(rows["chrom"], rows["position"])[placed], self.sites.key)
+        keys = site_keys(table.column("chrom"), table.column("position"))
+        i, variant = equal_pairs(keys[placed], self.sites.key)
         if not len(named):
             return placed[i], variant
-        codes, _ = pd.factorize(pd.concat([self._rsid.iloc[named], self._id.astype("str")]))
+        ids = table.rows["rsid"].iloc[named], variants["id"].astype("str")
+        codes, _ = pd.factorize(pd.concat(ids))
         k, by_id = equal_pairs(codes[: len(named)], codes[len(named) :])
-        stated = rows["chrom"].to_numpy()[named[k]]
+        stated, chrom = table.column("chrom")[named[k]], variants["chrom"].to_numpy()
         agrees = (stated == chrom[by_id]) | (stated == 0) | (chrom[by_id] == 0)
         row = np.concatenate([placed[i], named[k][agrees]])
         order = np.argsort(row, kind="stable")
@@ -124,10 +128,8 @@ class Candidates:
         length = self.alleles.length
         span = np.maximum(length[effect[row]], length[other[row]])
         loose = (fit == HALF_KNOWN) & (length[self.alleles.ref[variant]] != span) & self._knows_ref
-        rsid = self._rsid.array.take(row)
-        rank = (
-            4 * fit + np.int8(2) * loose + ((rsid == "") | (rsid != self._id.array.take(variant)))
-        )
+        rsid, name = self._table.column("rsid").take(row), self._variants["id"].array.take(variant)
+        rank = 4 * fit + np.int8(2) * loose + ((rsid == "") | (rsid != name))
         best = np.full(len(effect), 4 * NO_FIT, rank.dtype)
         np.minimum.at(best, row, rank)
         return rank > best[row]

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pgsgate.core.arrays import stable_order
+from pgsgate.core.arrays import is_sorted, stable_order
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.validators.alleles import BLANK, Alleles
 from pgsgate.validators.harmonization.result import Rivals
@@ -24,9 +24,9 @@ class Sites:
         self.key = site_keys(chrom, position)
         unplaced = np.flatnonzero((chrom <= 0) | (position <= 0))
         self.key[unplaced] = -1 - record[unplaced]
-        order = stable_order(self.key)
-        self._is_crowded = np.zeros(len(variants), bool)
-        self._is_crowded[order[shares_key(self.key[order])]] = True
+        order = slice(None) if is_sorted(self.key) else stable_order(self.key)
+        self._is_crowded = np.empty(len(variants), bool)
+        self._is_crowded[order] = shares_key(self.key[order])
 
     def _with_siblings(self, variant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every (index into `variant`, row at the same crowded site)."""
@@ -73,6 +73,8 @@ class Sites:
         A SNP's REF is one base, which an insertion or deletion anchored on it leaves as it is.
         """
         alleles = self._alleles
+        if not self._is_crowded.any():
+            return Rivals(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
         row = np.flatnonzero(variant >= 0)
         row = row[self._is_crowded[variant[row]]]
         row = row[self.can_be_ref(variant[row], counts_alt[row])]

@@ -18,7 +18,7 @@ from pgsgate.validators.harmonization.result import CHAIN_DIGEST
 from pgsgate.validators.keys import repeated
 from pgsgate.validators.liftover.chain import NO_HIT, SEVERAL_HITS, Chain, Hits, read_chain
 from pgsgate.validators.liftover.indels import place
-from pgsgate.weights.table import ALLELES, WeightTable, scorable
+from pgsgate.weights.table import ALLELES, WeightTable
 
 REASONS = {
     "no_hit": "The chain does not cover this position.",
@@ -46,7 +46,7 @@ def to_build(
 
     `chain` defaults to the fetched one. `reference`, of the new build, is for indels.
     """
-    if not table.rows["position"].any():
+    if not table.column("position").any():
         return replace(table, build=build)  # where its rsIDs will be found
     if table.build in (None, build):
         return table
@@ -71,10 +71,11 @@ def to_build(
         "lifted_from": str(table.build),
         CHAIN_DIGEST: lifter.digest,
     }
-    return replace(table, rows=_lift(table.rows, lifter, reference), build=build, header=header)
+    return replace(table, rows=_lift(table, lifter, reference), build=build, header=header)
 
 
-def _lift(rows: pd.DataFrame, chain: Chain, reference: Reference | None) -> pd.DataFrame:
+def _lift(table: WeightTable, chain: Chain, reference: Reference | None) -> pd.DataFrame:
+    rows = table.rows
     chrom, position = rows["chrom"].to_numpy(), rows["position"].to_numpy()
     hits = chain.look_up(chrom, position, patches=False)
     failed = {
@@ -125,7 +126,7 @@ def _lift(rows: pd.DataFrame, chain: Chain, reference: Reference | None) -> pd.D
     # A row with no place in the old build is found by its rsID, in either.
     unplaced = (position == 0) | ((chrom == 0) & (rows["rsid"] != "").to_numpy())
     landed[reason != 0] = 0
-    at = np.flatnonzero((reason != 0) & ~unplaced & scorable(rows))
+    at = np.flatnonzero((reason != 0) & ~unplaced & table.scorable())
     unscorable = _put(pd.Categorical(rows["unscorable"]), at, np.array(list(_CODE))[reason[at]])
     return rows.assign(
         position=landed, effect_allele=effect, other_allele=other, unscorable=unscorable

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pgsgate.io.files import StrPath
-from pgsgate.io.table_writer import NEEDS_QUOTES, holds_any
+from pgsgate.io.table_writer import NEEDS_QUOTES
+from pgsgate.io.text.marks import holds_any
 from pgsgate.io.text.stream import write_pieces
 
 _BATCH = 1 << 16  # rows; no more are held as text at a time
