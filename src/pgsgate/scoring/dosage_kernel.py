@@ -1,5 +1,7 @@
 """Sums over float32 dosages, where NaN is a missing call."""
 
+from typing import Any
+
 import numpy as np
 
 from pgsgate.parallel.jit import kernel
@@ -7,6 +9,7 @@ from pgsgate.scoring.block_values import BlockValues
 
 _TILE = 2048  # samples whose sums stay in the cache across a block's variants
 _UNIT = 2**29  # dosages are counted in integers, which add up the same in any order
+i32: Any = np.int32
 
 
 @kernel
@@ -15,13 +18,19 @@ def sum_called(
 ) -> None:
     """For each variant, the number of included samples with a call, and their dosages' sum."""
     for variant in range(len(dosage)):
-        row = dosage[variant]
-        count, units = 0, np.int64(0)
-        for sample in range(len(row)):
-            value = row[sample]
-            counted = (value == value) & (included[sample] != 0)
-            count += counted
-            units += np.int32((value if counted else np.float32(0)) * np.float32(_UNIT))
+        count = units = 0
+        for first in range(0, len(included), _TILE):
+            row, counts = dosage[variant, first : first + _TILE], included[first : first + _TILE]
+            # Narrow sums let the compiler take more samples at a step.
+            some = high = low = i32(0)
+            for sample in range(len(row)):
+                value = row[sample]
+                counted = (value == value) & (counts[sample] != 0)
+                value = value if counted else np.float32(0)
+                some = i32(some + counted)
+                high = i32(high + i32(value * np.float32(_UNIT >> 15)))
+                low = i32(low + (i32(value * np.float32(_UNIT)) & 0x7FFF))
+            count, units = count + some, units + (np.int64(high) << 15) + low
         called[variant], sums[variant] = count, units / _UNIT
 
 

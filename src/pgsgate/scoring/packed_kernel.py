@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from pgsgate.parallel.jit import inner, kernel
+from pgsgate.parallel.jit import inner, kernel, leaf
 from pgsgate.parallel.simd import (
     as_floats,
     load,
@@ -25,7 +25,7 @@ from pgsgate.parallel.simd import (
 )
 
 _BATCH = 128  # variants between additions to the floating-point sums
-_TILE = 64  # bytes of each variant whose indices are in the fastest cache at once
+_TILE = 32  # bytes of each variant whose indices are in the fastest cache at once
 _GROUP = 8  # variants whose digits are added as bytes
 _TABLES = 4 * 6 * 16  # bytes of table for a group: pairs, digits, entries
 _STRIDE = 16 * _TILE + 64  # bytes of index for a group; the odd size spreads them over the cache
@@ -41,20 +41,31 @@ _CODES_IN = np.array(
 def count_codes(packed: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> None:
     """Add each variant's numbers of codes 1, 2 and 3 to `counts`, where `mask`'s bits are set."""
     variants, width = packed.shape
-    ones, twos, threes = load(_CODES_IN, 0, 16), load(_CODES_IN, 16, 16), load(_CODES_IN, 32, 16)
+    tables = load(_CODES_IN, 0, 16), load(_CODES_IN, 16, 16), load(_CODES_IN, 32, 16)
+    whole = width // 32 * 32
     for variant in range(variants):
+        row = variant * width
         # A step adds at most 4 to a byte.
-        for first in range(0, width, 63 * 32):
-            one = two = three = zeros(np.uint8, 32)
-            for at in range(first, min(first + 63 * 32, width), 32):
-                codes = load_some(packed, variant * width + at, 32) & load_some(mask, at, 32)
-                low, high = codes & 15, codes >> 4
-                one = one + lookup(ones, low) + lookup(ones, high)
-                two = two + lookup(twos, low) + lookup(twos, high)
-                three = three + lookup(threes, low) + lookup(threes, high)
-            counts[variant, 1] += total(one)
-            counts[variant, 2] += total(two)
-            counts[variant, 3] += total(three)
+        for first in range(0, width, 62 * 32):
+            found = (zeros(np.uint8, 32), zeros(np.uint8, 32), zeros(np.uint8, 32))
+            for at in range(first, min(first + 62 * 32, whole), 32):
+                found = _counted(found, tables, load(packed, row + at, 32) & load(mask, at, 32))
+            if whole < width <= first + 62 * 32:
+                codes = load_some(packed, row + whole, 32) & load_some(mask, whole, 32)
+                found = _counted(found, tables, codes)
+            counts[variant, 1] += total(found[0])
+            counts[variant, 2] += total(found[1])
+            counts[variant, 3] += total(found[2])
+
+
+@inner
+def _counted(found, tables, codes):  # type: ignore[no-untyped-def]
+    low, high = codes & 15, codes >> 4
+    return (
+        found[0] + (lookup(tables[0], low) + lookup(tables[0], high)),
+        found[1] + (lookup(tables[1], low) + lookup(tables[1], high)),
+        found[2] + (lookup(tables[2], low) + lookup(tables[2], high)),
+    )
 
 
 @inner
@@ -87,28 +98,23 @@ def _fill_tables(values: np.ndarray, rows: np.ndarray, tables: np.ndarray) -> tu
     return float(base), 1 / scale
 
 
-@inner
-def _fill_index(
-    packed: np.ndarray, rows: np.ndarray, first: int, last: int, index: np.ndarray
-) -> None:
-    """Write the pairs' indices by group, 32 bytes of calls, sample within a byte, and pair."""
-    width, final = packed.shape[1], len(rows) - 1
-    for pair in range(-(-len(rows) // _GROUP) * 4):
-        # The tables give nothing for the rows that pad the last group.
-        one, other = rows[min(2 * pair, final)] * width, rows[min(2 * pair + 1, final)] * width
-        to = pair // 4 * _STRIDE + pair % 4 * 32
-        # A batch has more rows than the processor can follow by itself.
-        prefetch(packed, one + first + 2 * _TILE)
-        prefetch(packed, other + first + 2 * _TILE)
-        for at in range(first, last, 32):
-            a = view(load_some(packed, one + at, 32), np.uint16)
-            b = view(load_some(packed, other + at, 32), np.uint16)
+@leaf
+def _fill_index(calls: np.ndarray, starts: np.ndarray, first: int, index: np.ndarray) -> None:
+    """Write a tile's indices by group, sample within a byte, and pair."""
+    for group in range(len(starts) // _GROUP):
+        for pair in range(4):
+            one = starts[np.uintp(_GROUP * group + 2 * pair)] + first
+            other = starts[np.uintp(_GROUP * group + 2 * pair + 1)] + first
+            # A batch has more rows than the processor can follow by itself.
+            prefetch(calls, one + 64)
+            prefetch(calls, other + 64)
+            a, b = view(load(calls, one, 32), np.uint16), view(load(calls, other, 32), np.uint16)
             even, odd = a & 0x3333 | b << 2 & 0xCCCC, a >> 2 & 0x3333 | b & 0xCCCC
+            to = group * _STRIDE + 32 * pair
             store(index, to, even & 0x0F0F)
             store(index, to + 128, odd & 0x0F0F)
             store(index, to + 256, even >> 4 & 0x0F0F)
             store(index, to + 384, odd >> 4 & 0x0F0F)
-            to += 512
 
 
 @inner
@@ -157,18 +163,28 @@ def add_values(
     index = np.empty(_BATCH // _GROUP * _STRIDE, np.uint8)
     tables = np.empty((len(columns), _BATCH // _GROUP * _TABLES), np.uint8)
     bases, units = np.empty(len(columns)), np.empty(len(columns))
-    halves = np.empty(64, np.uint32)
+    halves, room = np.empty(64, np.uint32), np.empty(_BATCH, np.int64)
+    ends = np.empty((_BATCH, _TILE), np.uint8)
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         groups = -(-len(batch) // _GROUP)
         for c in range(len(columns)):
             bases[c], units[c] = _fill_tables(values[c], batch, tables[c])
+        # The tables give nothing for the rows that pad the last group.
+        starts = room[: groups * _GROUP]
+        for place in range(len(starts)):
+            starts[place] = batch[min(place, len(batch) - 1)] * width
         for first in range(0, width, _TILE):
-            last = min(first + _TILE, width)
-            _fill_index(packed, batch, first, last, index)
+            if first + _TILE > width:  # a whole tile could be read past the end of the calls
+                for place in range(len(starts)):
+                    store(ends, place * _TILE, load_some(packed, starts[place] + first, 32))
+                    starts[place] = place * _TILE
+                _fill_index(ends, starts, 0, index)
+            else:
+                _fill_index(packed, starts, first, index)
             for c in range(len(columns)):
                 table, to = c * tables.shape[1], columns[c] * sums.shape[1] + 4 * first
-                for run in range(-(-(last - first) // 32) * 4):
+                for run in range(4):
                     for half in range(2):
                         _three_digits(
                             index, 128 * run, tables, table + half * 192, groups, halves, half
