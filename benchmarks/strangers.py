@@ -1,18 +1,20 @@
-"""Whom a model that was calibrated on Europeans refuses without a panel, and whom any rule could.
+"""Whom a model calibrated on one ancestry refuses without a panel, and whom any rule could.
 
-python -m benchmarks.strangers [calibrated] [ceiling] [--seed 1]
+python -m benchmarks.strangers [calibrated] [score_only] [ceiling] [--seed 1]
 """
 
 import argparse
 import contextlib
+import functools
 import tempfile
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import pgsgate
-from benchmarks.ancestry import DATA, FOLDER, PANELS, RealPeople, write_bed
+from benchmarks.ancestry import DATA, FOLDER, GRCH37, PANELS, PCS, RealPeople, write_bed
 from benchmarks.timing import print_table
 from pgsgate.ancestry.inbreeding import allele_products
 from pgsgate.genotypes.fileset import open_genotypes
@@ -20,38 +22,75 @@ from pgsgate.genotypes.fileset import open_genotypes
 GROUPS = ["EUR", "AFR", "EAS", "SAS", "AMR"]
 _FOLDS = 4
 _OF_THE_SCORE = DATA / "1kg_PGS000586/PGS000586_GRCh38.vcf.gz"
+_SCORE = DATA.parent / "scores/catalog/PGS000586_hmPOS_GRCh38.txt.gz"
+_LABELS = pd.read_csv(DATA / "1kg_panel/labels.tsv", sep="\t", index_col=0)
+
+
+def _refused(
+    weights: pd.DataFrame | Path, files: Path, build: str, own: str, rng: np.random.Generator
+) -> pd.Series:
+    """By person. Each of the group `own` is tested on a calibration that left them out."""
+    genotypes, builds = {"files": files, "build": build}, {"build": build, "genotypes_build": build}
+    score = pgsgate.score(weights, files, **builds).scores.set_index("sample_id").iloc[:, 0]
+    score = score[score.index.isin(_LABELS.index)]
+    labels = _LABELS.loc[score.index]
+    table = pd.DataFrame({"y": score / score.std() + rng.normal(size=len(score))})
+    table["sex"] = labels["sex"]
+    fold, refused = rng.integers(_FOLDS, size=len(table)), []
+
+    def cohort(who: pd.Series) -> dict:
+        phenotypes = {"file": table[who], "sex": "sex", "outcome": "y"}
+        return {"name": "1kg", "genotypes": genotypes, "phenotypes": phenotypes}
+
+    # A calibration takes 500 people, which would leave none of the group to test.
+    fewer = patch("pgsgate.training.calibration.MIN_PEOPLE", 200)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), fewer:
+        pgsgate.init()
+        pgsgate.register(weights, name="m", build=build)
+        for number in range(_FOLDS):
+            made = pgsgate.calibrate("m/1", cohort((labels["group"] == own) & (fold != number)))
+            new = cohort(fold == number)
+            found = pgsgate.predict(f"m/{made.version}", cohort=new, unreleased=True)
+            refused.append(found.results["no_result_reason"].notna())
+    return pd.concat(refused)
+
+
+@functools.cache
+def _far_americans() -> pd.Index:
+    """On a panel's first four PCs, twice as far from the Europeans' mean as any European is."""
+    bed = DATA / "1kg_panel/1kg_panel.bed"
+    panel = pgsgate.panel(bed, labels=_LABELS.reset_index(), **GRCH37)
+    pcs = pgsgate.ancestry(bed, panel=panel, **GRCH37).table.set_index("sample_id")[PCS[:4]]
+    group = _LABELS["group"][pcs.index]
+    distance = np.linalg.norm(pcs - pcs[group == "EUR"].mean(), axis=1)
+    far = pcs.index[(group == "AMR") & (distance > 2 * distance[group == "EUR"].max())]
+    print(f"Far AMR: {len(far)} of {(group == 'AMR').sum()}")
+    return far
+
+
+def _shares(refused: pd.Series, europeans: bool) -> list[str]:
+    shares = refused.groupby(_LABELS["group"]).mean()
+    far = f"{refused[refused.index.isin(_far_americans())].mean():.1%}" if europeans else ""
+    return [*(f"{shares[group]:.1%}" if group in shares else "" for group in GROUPS), far]
 
 
 def calibrated(seed: int) -> None:
-    """A score of 300 SNPs. Each European is tested on a calibration that left them out."""
+    """A score of 300 SNPs, in genome-wide files."""
     rows = []
     for people in map(RealPeople, PANELS):
-        rng, labelled = np.random.default_rng(seed), people.group.dropna()
+        rng, bed = np.random.default_rng(seed), DATA / people.name / f"{people.name}.bed"
         (weights,) = people.weights(1, 300, rng)
-        genotypes = {"files": DATA / people.name / f"{people.name}.bed", "build": "GRCh37"}
-        score = pgsgate.score(weights, genotypes["files"], build="GRCh37", genotypes_build="GRCh37")
-        score = score.scores.set_index("sample_id").iloc[:, 0][labelled.index]
-        table = pd.DataFrame({"y": score / score.std() + rng.normal(size=len(score))})
-        table["sex"] = rng.choice(["female", "male"], len(table))
-        fold, refused = rng.integers(_FOLDS, size=len(table)), []
+        rows.append([people.name, *_shares(_refused(weights, bed, "GRCh37", "EUR", rng), True)])
+    print_table(["Refused", *GROUPS, "Far AMR"], rows)
 
-        def cohort(who: pd.Series, table=table, genotypes=genotypes) -> dict:
-            phenotypes = {"file": table[who], "sex": "sex", "outcome": "y"}
-            return {"name": "1kg", "genotypes": genotypes, "phenotypes": phenotypes}
 
-        # A calibration takes 500 people, which would leave no Europeans to test.
-        fewer = patch("pgsgate.training.calibration.MIN_PEOPLE", 200)
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), fewer:
-            pgsgate.init()
-            pgsgate.register(weights, name="m", build="GRCh37")
-            for number in range(_FOLDS):
-                made = pgsgate.calibrate("m/1", cohort((labelled == "EUR") & (fold != number)))
-                new = cohort(fold == number)
-                found = pgsgate.predict(f"m/{made.version}", cohort=new, unreleased=True)
-                refused.append(found.results["no_result_reason"].notna())
-        shares = pd.concat(refused).groupby(labelled).mean()
-        rows.append([people.name, *(f"{shares[g]:.1%}" if g in shares else "" for g in GROUPS)])
-    print_table(["Refused", *GROUPS], rows)
+def score_only(seed: int) -> None:
+    """PGS000586, in a file that has its variants and no others."""
+    rng, rows = np.random.default_rng(seed), []
+    for own in GROUPS[:4]:
+        refused = _refused(_SCORE, _OF_THE_SCORE, "GRCh38", own, rng)
+        rows.append([own, *_shares(refused, own == "EUR")])
+    print_table(["Calibrated on", *GROUPS, "Far AMR"], rows)
 
 
 def _told_apart(europeans: np.ndarray, others: np.ndarray) -> float:
@@ -79,7 +118,7 @@ def _more_homozygous(europeans: np.ndarray, others: np.ndarray) -> float:
 
 
 def ceiling(seed: int) -> None:
-    labels = pd.read_csv(DATA / "1kg_panel/labels.tsv", sep="\t", index_col=0)["group"]
+    labels = _LABELS["group"]
     rows, rules = [], {"Knows EUR alone": _more_homozygous, "Knows both groups": _told_apart}
     for path in (_OF_THE_SCORE, DATA / "1kg_panel/1kg_panel.bed"):
         genotypes = open_genotypes(path).only(labels.index)
@@ -108,7 +147,7 @@ def ceiling(seed: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (calibrated, ceiling)}
+    parts = {part.__name__: part for part in (calibrated, score_only, ceiling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=1, help="Chooses who is held out.")

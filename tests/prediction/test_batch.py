@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from pgsgate.core.errors import InputError
+from pgsgate.evidence.profile import Profile
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.model.spec import ModelSpec, PgsModel
 from pgsgate.parallel.workers import Compute
 from pgsgate.prediction.apply import apply_models
-from pgsgate.prediction.batch import BadBatch
+from pgsgate.prediction.batch import BadBatch, check_batch
 from pgsgate.prediction.profile import samples
 from pgsgate.prediction.profile.duplicates import DUPLICATED
 from pgsgate.prediction.profile.expected import from_profiles
@@ -34,6 +35,8 @@ PALINDROMIC = ROW % 7 == 0
 _rng = np.random.default_rng(0)
 _ancestral = _rng.uniform(0.15, 0.85, ROWS)
 FREQUENCIES = {g: _rng.beta(*np.array([_ancestral, 1 - _ancestral]) * (1 / FST - 1)) for g in "ABC"}
+# Those in whom the variants were discovered, so that A's minor alleles are commoner in them.
+FREQUENCIES["D"] = FREQUENCIES["A"] + 0.17 * (1 - 2 * FREQUENCIES["A"])
 WEIGHTS = np.where(ROW < 3, 0.6, _rng.normal(0, 0.06, ROWS))
 TABLE = WeightTable.from_columns(
     "t",
@@ -101,6 +104,13 @@ def test_the_sums_are_those_of_a_plain_fit(release):
         )
         usual = shares @ expected.by_subgroup("homozygosity")
         assert found.homozygosity[person] + usual == pytest.approx(inbreeding, abs=1e-4)
+        by_copy = (1 - 2 * p) / (v + 0.2) / (w * v / (v + 0.2)).sum()
+        excess, usual = w * by_copy @ (g - 2 * p), shares @ expected.by_subgroup("minor_alleles")
+        assert found.minor_alleles[person] + usual == pytest.approx(excess, abs=1e-4)
+        error = shares @ expected.by_subgroup("minor_spread") * np.sqrt(w * by_copy**2 @ v)
+        assert found.minor_alleles_se[person] == pytest.approx(
+            np.hypot(error, found.mixing[person] / 4), abs=1e-4
+        )
 
 
 def test_strangers_get_no_result_whatever_their_label_and_whoever_else_is_there(release):
@@ -111,6 +121,30 @@ def test_strangers_get_no_result_whatever_their_label_and_whoever_else_is_there(
     assert (found[groups != "C"] != "").mean() <= 0.01
     for person in (0, 2, 799, *np.flatnonzero(found)[:2]):
         assert reasons(release, counts[[person]]) == [found[person]]
+
+
+def unlike(profiles, counts):
+    (scored,) = apply_models([MODEL], cohort_of(counts), variance=True, calls="everybody")
+    labels = pd.Series("A", scored.people.index)
+    return check_batch(scored, Standing(profiles=profiles), labels, {}).unlike
+
+
+def test_minor_alleles_show_a_stranger_who_is_hardly_more_homozygous():
+    profiles, counts = profiled(draw("A" * 300, 0)), draw("A" * 200 + "D" * 100)
+    counts[by_chance(counts, 0.005)] = 1
+    found = unlike(profiles, counts)
+    assert found[200:].mean() >= 0.99 and found[:200].mean() <= 0.01
+    assert unlike(profiles, counts[-1:])
+
+    # A profile that was stored without them is judged by F alone.
+    stored = profiles[0].model_dump(exclude={"subgroups": {0: {"minor_alleles", "minor_spread"}}})
+    assert 0 < unlike((Profile.model_validate(stored),), counts[200:]).mean() < 0.5
+
+
+def test_a_groups_own_admixed_people_are_no_strangers():
+    counts = draw(["AD"] * 100)
+    assert unlike(profiled(draw("A" * 300, 0)), counts).mean() > 0.1
+    assert unlike(profiled(draw(["A"] * 280 + ["AD"] * 20, 0)), counts).mean() <= 0.02
 
 
 def test_only_the_groups_that_a_release_covers_count(release):

@@ -24,6 +24,8 @@ class Subgroup(Record):
     homozygosity: float = 0.0
     dosage_loss: float = 0.0
     spread: float = Field(default=1.0, gt=0)  # how much more homozygosity varies than LD explains
+    minor_alleles: float | None = None
+    minor_spread: float | None = Field(default=None, gt=0)  # the same for minor alleles
     # How far off the model's own PCs the group's outermost people lie. See `ancestry.inbreeding`.
     off_axes: float | None = None
 

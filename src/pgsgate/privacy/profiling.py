@@ -11,8 +11,9 @@ from pgsgate.evidence.profile import Profile, Subgroup
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.prediction.profile.comparison import imputation_quality
 from pgsgate.prediction.profile.expected import from_profiles
-from pgsgate.prediction.profile.likeness import measure_likeness
+from pgsgate.prediction.profile.likeness import Likeness, measure_likeness
 from pgsgate.prediction.profile.markers import Markers, as_text
+from pgsgate.prediction.profile.samples import homozygosity_over_limit
 from pgsgate.prediction.scored import ScoredCohort
 from pgsgate.privacy.resampling import membership_noise, resampled_rows
 from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY, KeptCalls
@@ -23,6 +24,7 @@ FEWEST_PEOPLE = 100  # in a subgroup: with fewer, the noise would leave nothing 
 _MOST_SUBGROUPS = 16
 _LEAST_CALLED = 0.8
 _FARTHEST = 5  # standard errors: a few strays must not widen what is accepted
+_TOP_HUNDREDTH = 3  # standard errors: its mean is 2.7 in a normal distribution, give or take 0.2
 _LD_PEOPLE, _LD_MARKERS = 1000, 128  # on each side
 
 
@@ -95,7 +97,9 @@ def make_profile(
         ),
     )
     del dosages  # the largest array, and the next step makes one as large
-    return _with_usual_departures(profile, names, calls, members)
+    profile = _with_usual_departures(profile, names, calls, members)
+    counted = resampled_rows(people.index, score)
+    return _with_minor_spread(profile, names, calls[:, counted], labels[counted])
 
 
 def _filled(calls: np.ndarray) -> np.ndarray:
@@ -156,6 +160,8 @@ def _subgroup(
         effective_size=float(f"{effective_size:.2g}"),
         score_mean=float(f"{round(score.mean() / sd, 2) * sd if sd else score.mean():.6g}"),
         score_sd=sd,
+        minor_alleles=0,
+        minor_spread=1,
         off_axes=off_axes,
     )
 
@@ -183,16 +189,35 @@ def _slopes(dosages: np.ndarray, score: np.ndarray, members: list[np.ndarray]) -
 def _with_usual_departures(
     profile: Profile, names: pd.Index, calls: np.ndarray, members: list[np.ndarray]
 ) -> Profile:
-    expected, subgroups = from_profiles([profile], names), []
-    everybody = measure_likeness(calls, expected, np.ones(len(members), bool))
+    everybody, subgroups = _likeness(profile, names, calls), []
     for subgroup, own in zip(profile.subgroups, members, strict=True):
         found = everybody.take(own[np.isfinite(everybody.homozygosity[own])])
         z = (found.homozygosity - found.homozygosity.mean()) / found.homozygosity_se
+        # These people are a little nearer to their own frequencies than new people will be.
+        nearer = 1 + np.mean(found.minor_alleles_se / found.homozygosity_se) ** 2
         usual = {
-            # These people are a little nearer to their own frequencies than new people will be.
+            "minor_alleles": round(float(found.minor_alleles.mean() + nearer / len(own)), 3),
             "homozygosity": round(float(found.homozygosity.mean()) + 1 / len(own), 3),
             "dosage_loss": round(float(found.dosage_loss.mean()), 3),
             "spread": round(max(float(z.clip(-_FARTHEST, _FARTHEST).std()), 1), 2),
         }
         subgroups.append(subgroup.model_copy(update=usual))
     return profile.model_copy(update={"subgroups": tuple(subgroups)})
+
+
+def _with_minor_spread(
+    profile: Profile, names: pd.Index, calls: np.ndarray, labels: np.ndarray
+) -> Profile:
+    """Wide enough for each group's admixed people, who may be too few for a subgroup."""
+    found, subgroups = _likeness(profile, names, calls), []
+    z = found.minor_alleles / found.minor_alleles_se.clip(1e-9)
+    for subgroup in profile.subgroups:
+        own = z[(labels == subgroup.group) & (homozygosity_over_limit(found) <= 1)]
+        spread = round(max(top_inbreeding(own) / _TOP_HUNDREDTH, 1), 1) if len(own) else 1
+        subgroups.append(subgroup.model_copy(update={"minor_spread": spread}))
+    return profile.model_copy(update={"subgroups": tuple(subgroups)})
+
+
+def _likeness(profile: Profile, names: pd.Index, calls: np.ndarray) -> Likeness:
+    everybody = np.ones(len(profile.subgroups), bool)
+    return measure_likeness(calls, from_profiles([profile], names), everybody)

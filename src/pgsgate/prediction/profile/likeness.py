@@ -3,6 +3,9 @@
 Each is fitted as a mixture of the subgroups, which gives them allele frequencies of their own.
 Somebody from elsewhere then has too many homozygotes for those frequencies, above all for their
 rarer alleles. That shows a stranger even where every profiled person is of one ancestry.
+
+A score's variants are common where they were discovered. So people of that ancestry also have more
+of the alleles that are minor in any other. That excess is uncorrelated with the first.
 """
 
 from typing import NamedTuple
@@ -14,7 +17,7 @@ from pgsgate.prediction.profile.expected import Expected
 
 
 class Likeness(NamedTuple):
-    """By person. The last four are shares of the heterozygosity that is expected."""
+    """By person. All but the first three are shares of the heterozygosity that is expected."""
 
     shares: np.ndarray  # (people, subgroups): the best mixture
     covered_shares: np.ndarray  # the best of covered subgroups alone
@@ -23,6 +26,8 @@ class Likeness(NamedTuple):
     homozygosity: np.ndarray  # excess, as the inbreeding coefficient F
     homozygosity_se: np.ndarray
     dosage_loss: np.ndarray  # 0 for hard calls; up to 1 − r² for imputed ones
+    minor_alleles: np.ndarray  # excess; NaN unless every subgroup says what is usual
+    minor_alleles_se: np.ndarray
 
     def take(self, who: np.ndarray) -> "Likeness":
         return Likeness(*(values[who] for values in self))
@@ -46,25 +51,29 @@ def measure_likeness(calls: np.ndarray, expected: Expected, covered: np.ndarray)
     between = shares @ whole.diagonal() - np.einsum("pk,kl,pl->p", shares, whole, shares)
     mixing = between / (weights @ (mean * (1 - mean)) or 1)
 
-    sums, by_marker = np.zeros((4, people), np.float32), expected.autosomal.astype(np.float32)
+    sums, by_marker = np.zeros((6, people), np.float32), expected.autosomal.astype(np.float32)
     by_subgroup = np.ascontiguousarray(shares.T, np.float32)
     likeness_kernel.departures(calls, frequencies, by_subgroup, by_marker, sums)
-    usual, homozygous, variance, lost = sums.astype(float)
+    usual, homozygous, variance, lost, minor, minor_variance = sums.astype(float)
     usual = np.where(usual > 0, usual, np.nan)
 
-    def excess(found: np.ndarray, name: str) -> np.ndarray:
-        return found / usual - shares @ expected.by_subgroup(name)
+    def typical(name: str) -> np.ndarray:
+        return shares @ expected.by_subgroup(name).astype(float)
 
-    # An admixed person's long tracts make their ancestry differ from marker to marker.
-    error = np.hypot(shares @ expected.by_subgroup("spread") * variance**0.5 / usual, mixing / 4)
+    def error(variance: np.ndarray, spread: str) -> np.ndarray:
+        # An admixed person's long tracts make their ancestry differ from marker to marker.
+        return np.hypot(typical(spread) * variance**0.5 / usual, mixing / 4)
+
     return Likeness(
         shares=shares,
         covered_shares=within,
         misfit=worse - residual,
         mixing=mixing,
-        homozygosity=excess(homozygous, "homozygosity"),
-        homozygosity_se=error,
-        dosage_loss=excess(lost, "dosage_loss"),
+        homozygosity=homozygous / usual - typical("homozygosity"),
+        homozygosity_se=error(variance, "spread"),
+        dosage_loss=lost / usual - typical("dosage_loss"),
+        minor_alleles=minor / usual - typical("minor_alleles"),
+        minor_alleles_se=error(minor_variance, "minor_spread"),
     )
 
 

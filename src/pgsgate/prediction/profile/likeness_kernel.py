@@ -81,12 +81,14 @@ def departures(
     weights: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """From each person's own frequencies. `shares` is (subgroups, people), and `sums` (4, people).
+    """From each person's own frequencies. `shares` is (subgroups, people), and `sums` (6, people).
 
-    Its rows: the heterozygosity expected; excess homozygosity and its variance; and the variance
-    that dosages between two calls have lost. The excess is Yang and others' (2011) third estimator.
+    Its rows: the heterozygosity expected; excess homozygosity, which is Yang and others' (2011)
+    third estimator, and its variance; the variance that dosages between two calls have lost; and
+    the excess of minor alleles, and its variance.
     """
     usual, homozygous, variance, lost = sums[0], sums[1], sums[2], sums[3]
+    minor, minor_variance = sums[4], sums[5]
     own = np.empty(len(usual), np.float32)
     for marker in range(len(calls)):
         weight, row = weights[marker], calls[marker]
@@ -107,3 +109,5 @@ def departures(
             homozygous[person] += weighted * (expected - one_copy + minor_alleles)
             variance[person] += weighted * scale * expected * expected
             lost[person] += weighted * one_copy * (_ONE - one_copy)
+            minor[person] += weighted * minor_alleles
+            minor_variance[person] += weighted * scale * expected * (_ONE - _TWO * expected)

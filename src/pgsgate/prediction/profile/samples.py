@@ -21,6 +21,7 @@ _STRANGER, _STRANGER_SURE = 0.04, 2.75
 _SKEW = 50  # at few markers F has a long upper tail, so the limit grows with its variance
 # At this standard error another ancestry cannot show, so only a grossly odd sample is refused.
 _BLIND, _BLIND_SURE = 0.1, 5
+_MINOR_ALLOWED = 2  # standard errors: wrong calls add minor alleles, and so does a little admixture
 _CONTAMINATION, _CONTAMINATION_SURE = 0.08, 4
 _MOST_DOSAGE_LOSS = 0.2
 _MISFIT_A_MARKER, _MISFIT_SURE = 0.04, 12  # chi-squares; the first is an Fst of 0.01
@@ -32,9 +33,20 @@ STRAND_SURE = 12  # a log likelihood ratio, which chance exceeds once in e^12
 
 def are_strangers(found: Likeness) -> np.ndarray:
     """No mixture of the profiled people, covered or not, explains their genotypes."""
+    z = np.nan_to_num(found.minor_alleles / found.minor_alleles_se.clip(1e-9))
+    minor_alleles = (z - _MINOR_ALLOWED) / _sure(found)
+    # The two are uncorrelated, so they count as the sides of a right angle. A lack counts as 0.
+    return np.hypot(homozygosity_over_limit(found).clip(0), minor_alleles.clip(0)) > 1
+
+
+def homozygosity_over_limit(found: Likeness) -> np.ndarray:
+    """Their F, as a multiple of the F that makes a stranger by itself."""
+    return found.homozygosity / np.maximum(_STRANGER, _sure(found) * found.homozygosity_se)
+
+
+def _sure(found: Likeness) -> np.ndarray:
     error = found.homozygosity_se
-    sure = np.where(error > _BLIND, _BLIND_SURE, _STRANGER_SURE) + _SKEW * error**2
-    return found.homozygosity > np.maximum(_STRANGER, sure * error)
+    return np.where(error > _BLIND, _BLIND_SURE, _STRANGER_SURE) + _SKEW * error**2
 
 
 def are_uncovered(found: Likeness, expected: Expected) -> np.ndarray:
