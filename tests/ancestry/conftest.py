@@ -8,6 +8,11 @@ from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
 
 GRCH37 = {"genotypes_build": "GRCh37"}
+FROZEN = Path(__file__).with_name("format_1")
+
+
+def with_gaps(counts, share, seed=0):
+    return np.where(np.random.default_rng(seed).random(counts.shape) < share, np.nan, counts)
 
 
 def write_bed(path, counts, variants, ids):

@@ -134,7 +134,7 @@ def test_the_notes_say_what_the_gate_has_not_validated():
 
     found, notes = predict_from_dosages(model_of(table), frame, released(validated=("EUR",)))
     assert list(found["ancestry_validated"]) == [True, False, False, False]
-    assert notes[0] == "m/1 is not validated for this ancestry: AFR."
+    assert notes[0] == "m/1 is not validated for this ancestry: African (AFR)."
     assert len(notes) == 3 and "no ancestry is given" in notes[1] and "no profile" in notes[2]
 
 
@@ -282,6 +282,6 @@ def test_who_gets_no_result_from_rates():
         "",
         "no rates for their sex, or sex not given",
         "age not given",
-        "its risks are only for ancestry EUR",
+        "its risks are only for ancestry European (EUR)",
         "the rates cover only age 30 to 80 for females",
     ]

@@ -90,8 +90,8 @@ def test_every_refusal_names_the_way_on_and_it_leads_to_a_release(three, keys, r
         "no_result_reason"
     ]
     assert list(reasons[3:]) == [
-        "the release covers only EAS, EUR",
-        "ancestry not given, and the release covers only EAS, EUR",
+        "the release covers only East Asian (EAS), European (EUR)",
+        "ancestry not given, and the release covers only East Asian (EAS), European (EUR)",
     ]
     page = pgsgate.write_report("g/1").text
     covered = page.index("Covered: East Asian (EAS), European (EUR).")

@@ -243,7 +243,9 @@ def test_predict_refuses(project, run, options, code, message):
 def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(project, tmp_path):
     notes = " ".join(project.first.notes)
     assert "not in production" in notes and "level of the absolute risks is unvalidated" in notes
-    assert "not validated for this ancestry: AFR, EUR, SAS" in notes
+    assert (
+        "not validated for this ancestry: African (AFR), European (EUR), South Asian (SAS)" in notes
+    )
 
     target = rewritten(project.fresh_file, "target.toml", TARGET)
     validation = pgsgate.validate("m/1", cohort=target)
@@ -268,7 +270,7 @@ def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(proj
     released = pgsgate.predict("m@production", cohort=relabelled)
     assert all(note.startswith("No result") for note in released.notes)
     reasons = released.results["no_result_reason"].fillna("")
-    outside = reasons == "the release covers only AFR, EUR"
+    outside = reasons == "the release covers only African (AFR), European (EUR)"
     called = ~reasons.isin([LACKS_VARIANCE, "too many missing calls"]).to_numpy()
     labels = table.set_index("sample_id")["ancestry"][reasons.index]
     uncovered = labels.isin(["SAS", "OCE"]).to_numpy()

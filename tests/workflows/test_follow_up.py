@@ -205,7 +205,9 @@ def test_predict_and_the_mlflow_model_give_the_risks_of_absolute_risk(study, mon
     frame["ancestry"] = np.resize(["eur", "AFR", None], len(frame))
     mixed = loaded.predict(frame)
     assert (mixed["absolute_risk"].notna() == (frame["ancestry"] == "eur")).all()
-    assert set(mixed["no_result_reason"].dropna()) == {"its risks are only for ancestry EUR"}
+    assert set(mixed["no_result_reason"].dropna()) == {
+        "its risks are only for ancestry European (EUR)"
+    }
 
     late = pgsgate.predict(
         "m/2", unreleased=True, cohort=study.folder / "cohort.toml", years=30

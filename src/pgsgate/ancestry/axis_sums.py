@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pgsgate.ancestry.dosage_loss import lost_variance
 from pgsgate.ancestry.kernels import COLUMNS, add_missing
 from pgsgate.ancestry.whole_sums import LARGEST, PairedValues, WholeSums
 from pgsgate.genotypes.errors import reading
@@ -49,8 +50,7 @@ class AxisSums:
         self._chunk = min(self._chunk, int(LARGEST // np.abs(values).max()))
         self._of_thread = threading.local()
         self._called = np.zeros((len(values), people))
-        # By person: the least variance that their true counts can have, given their dosages.
-        self.doubt = np.zeros(people)
+        self.lost_variance = np.zeros(people)
         self._tiles = [
             _Tile(
                 slice(first, first + 4 * self._tile_bytes),
@@ -96,7 +96,7 @@ class AxisSums:
             own.packed = np.zeros((len(self._tiles), self._chunk, self._tile_bytes), np.uint8)
         packed = own.packed[:, : len(rows)]
         by_code = np.zeros((len(self._values), len(rows), 4))
-        missing_code, of_dosages, doubt = np.full(len(rows), 3, np.uint8), None, np.zeros(1)
+        missing_code, of_dosages, lost = np.full(len(rows), 3, np.uint8), None, np.zeros(1)
         for places, counts_effect, block in blocks:
             checkpoint()
             values = self._values[:, rows[places]]
@@ -112,8 +112,7 @@ class AxisSums:
                 add_dosages(
                     dosage, Dosages(dosage).one_copy(), np.ascontiguousarray(values), of_dosages
                 )
-                fraction = dosage - np.floor(dosage)
-                doubt = doubt + np.nansum(fraction * (1 - fraction), axis=0, dtype=float)
+                lost = lost + np.nansum(lost_variance(dosage), axis=0, dtype=float)
                 both_bits = np.isnan(dosage) * np.uint16(0x0101)
                 codes = np.packbits(both_bits.view(np.uint8), axis=1, bitorder="little")
             for number, theirs in enumerate(packed):
@@ -127,7 +126,7 @@ class AxisSums:
                 add_missing(theirs.view(np.uint64), missing_code, if_missing, sums)
                 if of_dosages is not None:
                     self._called[:, tile.people] += of_dosages[:, tile.people]
-                    self.doubt[tile.people] += doubt[tile.people]
+                    self.lost_variance[tile.people] += lost[tile.people]
 
 
 def _plain_calls(

@@ -134,7 +134,7 @@ def place(
     whole = if_missing[match.scored].sum(axis=0, dtype=np.int64)
     position = np.multiply(called[:, :-2], _PRODUCT_UNIT / _LOADING_UNIT, order="C")
     homozygosity, rare_alleles = called[:, -2:].T / _ALLELES_UNIT
-    doubt = sums.doubt
+    lost_variance = sums.lost_variance
     del sums, called
     least_squares(whole, missing, position)
     explained_by_place = sum(axis**2 for axis in position.T) / (2 * common.sum())
@@ -150,7 +150,7 @@ def place(
     inbreeding = least_inbreeding(homozygosity / np.maximum(calls, 1) - explained_by_place, calls)
     inbreeding += allele_excess(rare_alleles, rare_calls)
     variance = allele_sd(frequency)[match.scored] ** 2
-    quality = 1 - doubt / np.maximum((calls + rare_calls) * variance.mean(), 1)
+    quality = 1 - lost_variance / np.maximum((calls + rare_calls) * variance.mean(), 1)
     places = Places(position, noise, inbreeding, quality)[chosen]
     if not places.placed.any():
         problem = f"nobody has calls at enough of the panel's {len(table):,} variants"

@@ -3,8 +3,8 @@ from typing import Any
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
-from pgsgate.cli.terminal import progress_bar, say, table
-from pgsgate.core.populations import legend
+from pgsgate.cli.head_counts import say_counts, show_groups
+from pgsgate.cli.terminal import progress_bar, say
 
 
 @command(
@@ -33,18 +33,10 @@ def ancestry(**options: Any) -> None:
     deliver(result, f"{draw}give --panel to `pgsgate score` for normalized scores.")
     matched, variants = result.matched_variants, result.panel_variants
     say(f"The genotypes have {matched:,} of the panel's {variants:,} SNPs.")
-    table(
-        {"Most similar to": name, "People": f"{count:,}", "Share": f"{count / result.people:.1%}"}
-        for name, count in result.groups.items()
-    )
-    say(*filter(None, [legend(result.groups)]))
-    for count, who in (
-        (
-            result.too_few_calls,
-            f"Not placed, for having under {result.fewest_calls:,} calls",
-        ),
-        (result.left_out, "Left out, as only some of the genotype files hold them"),
-    ):
-        if count:
-            say(f"{who}: {count:,}.", status="inconclusive")
+    show_groups("Most similar to", result.groups)
+    counts = {
+        f"Not placed, for having under {result.fewest_calls:,} calls": result.too_few_calls,
+        "Left out, as only some of the genotype files hold them": result.left_out,
+    }
+    say_counts(counts, status="inconclusive")
     say(f"Wrote {' and '.join(map(str, filter(None, [result.output, result.plot])))}.")

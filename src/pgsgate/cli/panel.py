@@ -4,8 +4,8 @@ from typing import Any
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
+from pgsgate.cli.head_counts import say_counts, show_groups
 from pgsgate.cli.terminal import say, table
-from pgsgate.core.populations import legend
 
 
 @command(
@@ -35,17 +35,15 @@ def panel(**options: Any) -> None:
         {"Variants": step.reason, "Left out": f"{step.dropped:,}", "Left": f"{step.remaining:,}"}
         for step in result.variant_steps
     )
-    table({"Group": name, "People": f"{count:,}"} for name, count in result.groups.items())
-    say(*filter(None, [legend(result.groups)]))
-    for count, who in (
-        (people.over_the_limit, "Left out at random, from the largest groups"),
-        (people.poorly_called, "Left out for too few calls"),
-        (people.related, "Left out as relatives of someone who is kept"),
-        (people.unlabelled, "In no group, as they have no label"),
-        (people.in_small_groups, "In no group, as too few people share their label"),
-        (people.mislabelled, "In no group, as their genotypes contradict their label"),
-    ):
-        if count:
-            say(f"{who}: {count:,}.")
+    show_groups("Group", result.groups)
+    counts = {
+        "Left out at random, from the largest groups": people.over_the_limit,
+        "Left out for too few calls": people.poorly_called,
+        "Left out as relatives of someone who is kept": people.related,
+        "In no group, as they have no label": people.unlabelled,
+        "In no group, as too few people share their label": people.in_small_groups,
+        "In no group, as their genotypes contradict their label": people.mislabelled,
+    }
+    say_counts(counts)
     say(f"Wrote {result.output}: {people.kept:,} people, with PCs from {result.variants:,} SNPs.")
     say(f"Digest: {result.digest}")

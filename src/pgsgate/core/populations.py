@@ -25,15 +25,11 @@ def group_key(label: str) -> str:
     return "".join(label.split()).casefold()
 
 
-def in_words(groups: tuple[str, ...]) -> str:
-    """The people whom a release for these groups covers."""
-    return ", ".join("people with no ancestry label" if g == EVERYONE else g for g in groups)
-
-
 def spelled_out(groups: tuple[str, ...]) -> str:
-    """The same for a reader who does not know the codes: "European (EUR)"."""
+    """For a reader who does not know the codes: "European (EUR)"."""
     names = ((group, _CODES.get(group_key(group))) for group in groups)
-    return in_words(tuple(f"{name} ({group})" if name else group for group, name in names))
+    words = (f"{name} ({group})" if name else group for group, name in names)
+    return ", ".join("people with no ancestry label" if w == EVERYONE else w for w in words)
 
 
 def legend(groups: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import Refused
-from pgsgate.core.populations import EVERYONE, UNLABELLED, named
+from pgsgate.core.populations import EVERYONE, UNLABELLED, named, spelled_out
 from pgsgate.evidence.batch import BatchCheck, BatchSummary
 from pgsgate.model.spec import Component
 from pgsgate.prediction.no_result import NoResult, too_sparse
@@ -106,9 +106,9 @@ def check_batch(
             bare = markers.table.rows["frequency"].isna().all()
             fault = "even a strand fault" if bare else "a subtle fault"
             notes += [_NO_PROFILE.format(standing.subject, fault)] * standing.in_production
-        elif taken := [group for group in undescribed if _among(labels[who], (group,)).any()]:
+        elif taken := tuple(g for g in undescribed if _among(labels[who], (g,)).any()):
             notes.append(
-                f"No profile describes {', '.join(taken)}, so that label is taken on trust."
+                f"No profile describes {spelled_out(taken)}, so that label is taken on trust."
             )
 
     def by_person(values: list[np.ndarray]) -> np.ndarray:

@@ -9,7 +9,7 @@ from pgsgate.ancestry.placement import PCS
 from pgsgate.ancestry.projection import PANEL_GROUPS
 from pgsgate.cohort.placing import Placement
 from pgsgate.core.limits import SMALLEST, is_small
-from pgsgate.core.populations import UNASSIGNED, in_words
+from pgsgate.core.populations import UNASSIGNED, spelled_out
 from pgsgate.model.spec import PgsModel
 from pgsgate.prediction.no_result import NOT_COVERED, NoResult, for_release
 from pgsgate.prediction.profile.stored import calibration_profiles
@@ -23,7 +23,7 @@ def for_placement(placed: Placement, standing: Standing, model: PgsModel) -> Ite
     names = placed.panel.names
     if (groups := standing.groups) is not None:
         *_, uncovered = for_release(groups, model.spec.populations, pd.Series(names))
-        reason = f"the release covers only {in_words(groups)}"
+        reason = f"the release covers only {spelled_out(groups)}"
         yield NoResult(_outside(placed, ~uncovered.who), reason, NOT_COVERED)
         return
     yield NoResult(placed.outside(), "their genotypes are unlike any mix of the panel's groups")
@@ -31,7 +31,7 @@ def for_placement(placed: Placement, standing: Standing, model: PgsModel) -> Ite
     fitted = [each.group for profile in calibration_profiles(model) for each in profile.subgroups]
     if PANEL_GROUPS in model.tables and set(fitted) & set(names):
         known = tuple(name for name in names if name in (*fitted, *standing.validated))
-        reason = f"the version was calibrated or validated only in {in_words(known)}"
+        reason = f"the version was calibrated or validated only in {spelled_out(known)}"
         yield NoResult(_outside(placed, np.isin(names, known)), reason, NOT_COVERED)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pgsgate.core.populations import EVERYONE, UNLABELLED, in_words, named
+from pgsgate.core.populations import EVERYONE, UNLABELLED, named, spelled_out
 from pgsgate.core.traits import SEX_CODES
 from pgsgate.model.spec import Component
 from pgsgate.risk import recalibration
@@ -57,7 +57,7 @@ def for_release(
     groups: tuple[str, ...], populations: tuple[str, ...], labels: pd.Series
 ) -> Iterator[NoResult]:
     """A cohort without labels vouches for people without one, and for a model's one population."""
-    covers = f"the release covers only {in_words(groups)}"
+    covers = f"the release covers only {spelled_out(groups)}"
     unlabelled = labels.eq(UNLABELLED).to_numpy()
     if not named(EVERYONE, groups):
         yield NoResult(unlabelled, f"ancestry not given, and {covers}", NOT_COVERED)
@@ -73,5 +73,5 @@ def for_rates(rates: ModelRates, people: pd.DataFrame) -> Iterator[NoResult]:
         yield NoResult(rates.sex_rows(people) < 0, reason, OTHER_SEX)
     if "age" in people and rates.hazard.age is None:
         yield NoResult(people["age"].isna().to_numpy(), "age not given", "No age")
-    reason = f"its risks are only for ancestry {', '.join(rates.only_for or ())}"
+    reason = f"its risks are only for ancestry {spelled_out(rates.only_for or ())}"
     yield NoResult(rates.of_other_ancestry(people), reason, OTHER_ANCESTRY)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pgsgate.ancestry.dosage_loss import lost_variance
 from pgsgate.parallel.jit import kernel
 from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 
@@ -108,6 +109,6 @@ def departures(
             usual[person] += weighted * expected
             homozygous[person] += weighted * (expected - one_copy + minor_alleles)
             variance[person] += weighted * scale * expected * expected
-            lost[person] += weighted * one_copy * (_ONE - one_copy)
+            lost[person] += weighted * lost_variance(copies)
             minor[person] += weighted * minor_alleles
             minor_variance[person] += weighted * scale * expected * (_ONE - _TWO * expected)

@@ -1,41 +1,22 @@
-"""Panels, places and normalized scores, against populations whose truth is known."""
+"""People's PCs and groups, against populations whose truth is known."""
 
-import json
-import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 
 import pgsgate
-from pgsgate import Refused
 from pgsgate.ancestry import axis_sums
-from pgsgate.ancestry.normalization import Normalization
-from pgsgate.ancestry.panel import read_panel
 from pgsgate.ancestry.placement import AXES, PCS
 from pgsgate.ancestry.projection import project, projection_tables
 from pgsgate.ancestry.whole_sums import PairedValues, WholeSums
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.simulate.assembly import on_grch38, write_chain
-from pgsgate.simulate.cohort import draw_cohort
-from pgsgate.training.matrix import DosageMatrix
-from pgsgate.training.panel.kinship import related_pairs
 from pgsgate.validators.alleles import COMPLEMENT
-from pgsgate.weights.writers import write_catalog
-from tests.ancestry.conftest import GRCH37, write_bed
-from tests.pages import follow
-from tests.scoring.made_up import Cohort
-
-FROZEN = Path(__file__).with_name("format_1")
-
-
-def with_gaps(counts, share, seed=0):
-    return np.where(np.random.default_rng(seed).random(counts.shape) < share, np.nan, counts)
+from tests.ancestry.conftest import GRCH37, with_gaps, write_bed
 
 
 def write_vcf(path, variants, ids, cells, field="GT"):
@@ -138,13 +119,6 @@ def test_rare_alleles_show_a_stranger_who_is_no_more_homozygous(simulated):
     assert off_axes[:100].max() < 0.05 < off_axes[100:].min()
     scores[-1][:], missing[-1] = 0, len(rare)
     assert project(tables, 2, scores, missing).off_axes(2).max() < 0.05
-
-
-def test_labels_that_do_not_follow_the_genotypes_make_no_panel(simulated):
-    shuffled = np.random.default_rng(0).permutation(simulated.labels["group"])
-    bed = simulated.write("a.bed", np.flatnonzero(simulated.reference)[::6])
-    with pytest.raises(pgsgate.Refused, match="labels do not follow the genotypes"):
-        pgsgate.panel(bed, labels=simulated.labels.assign(group=shuffled), **GRCH37)
 
 
 def test_paired_sums_are_exact_beyond_what_half_a_lane_holds():
@@ -250,174 +224,6 @@ def test_a_file_of_variants_only_is_refused_until_it_is_declared(simulated):
     write_vcf("own.vcf", simulated.variants[carried], "a", as_calls(own[carried]))
     with pytest.raises(pgsgate.Refused, match="--variants-only"):
         simulated.place("own.vcf")
-
-
-def test_relatives_poor_samples_and_wrong_labels_do_not_shape_a_group(simulated):
-    who = np.flatnonzero(simulated.reference)[:200]
-    counts, rng = simulated.counts[:, who], np.random.default_rng(0)
-    labels = simulated.labels.iloc[who].reset_index(drop=True)
-    parents = counts[:, np.flatnonzero(labels["group"] == "AFR")[-2:]]
-    child = rng.binomial(1, parents / 2).sum(axis=1)
-    more = np.column_stack([counts, counts[:, 20], child, with_gaps(simulated.counts[:, -1], 0.3)])
-    bed = write_bed(
-        "a.bed", more, simulated.variants, [*labels["sample_id"], "twin", "child", "poor"]
-    )
-    labels.loc[0, "group"] = "AFR" if labels["group"][0] != "AFR" else "EUR"
-    labels.loc[1:4, "group"] = ["tiny", "tiny", "", "unassigned"]
-    labels.loc[150:, "group"] = labels["group"].str.lower()
-    built = pgsgate.panel(bed, labels=labels, sites=simulated.variants[["rsid"]][:2500], **GRCH37)
-    expected = {"poorly_called": 1, "related": 2, "kept": 200, "unlabelled": 2}
-    assert (
-        built.people.model_dump().items()
-        >= (expected | {"in_small_groups": 2, "mislabelled": 1}).items()
-    )
-    assert list(built.groups) == ["AFR", "EAS", "EUR"] and sum(built.groups.values()) == 195
-    assert built.panel.loadings["rsid"].isin(simulated.variants["rsid"][:2500]).all()
-
-
-@pytest.mark.parametrize(("column", "remedy"), [("group", "--group"), ("sample_id", "sample_id")])
-def test_labels_that_lack_a_column_are_told_the_remedy(simulated, column, remedy):
-    labels = simulated.labels.rename(columns={column: "other"})
-    with pytest.raises(pgsgate.InputError, match=f"There is no column.*{remedy}"):
-        pgsgate.panel(simulated.bed, labels=labels, **GRCH37)
-
-
-def test_relatives_are_those_of_kings_formula():
-    rng = np.random.default_rng(1)
-    calls = rng.binomial(2, 0.3, (4000, 30)).astype(float)
-    for person, shared in enumerate(np.linspace(0.05, 0.4, 15)):
-        calls[:, person] = np.where(
-            rng.random(4000) < shared, calls[:, person + 15], calls[:, person]
-        )
-    calls, expected = with_gaps(calls, 0.05), set()
-    for one, other in zip(*np.triu_indices(30, 1), strict=True):
-        both = calls[:, [one, other]][~np.isnan(calls[:, [one, other]]).any(axis=1)]
-        if 0.5 - (np.diff(both) ** 2).sum() / (4 * (both == 1).sum(axis=0).min()) > 2**-3.5:
-            expected.add((one, other))
-    assert 5 < len(expected) < 15
-    assert (
-        set(zip(*related_pairs(DosageMatrix(DosageMatrix.encode(calls), 30)), strict=True))
-        == expected
-    )
-
-
-def test_a_changed_or_newer_panel_is_refused_and_other_files_are_not_replaced(simulated):
-    copy = Path(shutil.copytree(simulated.panel, "copy"))
-    assert read_panel(copy, genotypes=True).digest == simulated.built.digest
-    manifest = (copy / "panel.json").read_text()
-    for old, new, message in (
-        ('"EUR"', '"SAS"', "digest"),
-        ('version": 1', 'version": 2', "Upgrade"),
-    ):
-        (copy / "panel.json").write_text(manifest.replace(old, new))
-        with pytest.raises(pgsgate.InputError, match=message):
-            read_panel(copy)
-    (copy / "panel.json").write_text(manifest)
-    (copy / "genotypes.psam").write_text("#IID\n")
-    with pytest.raises(pgsgate.InputError, match=r"genotypes\.psam.*digest"):
-        read_panel(copy, genotypes=True)
-    (copy / "notes.txt").touch()
-    with pytest.raises(pgsgate.InputError, match="holds other files"):
-        pgsgate.panel(simulated.bed, labels=simulated.labels, output=copy, overwrite=True, **GRCH37)
-    with pytest.raises(pgsgate.InputError, match="is an input"):
-        simulated.place(simulated.bed, output=simulated.panel / "panel.json", overwrite=True)
-
-
-def test_a_panel_of_format_1_gives_what_it_always_gave():
-    panel, own = FROZEN / "panel", FROZEN / "panel/genotypes.pgen"
-    expected = json.loads((FROZEN / "expected.json").read_text())
-    placed = pgsgate.ancestry(own, panel=panel, **GRCH37)
-    assert (placed.panel_digest, placed.groups) == (expected["digest"], expected["groups"])
-    np.testing.assert_allclose(placed.table[PCS].iloc[0], expected["first_pcs"], atol=2e-6)
-    weights = (
-        read_panel(panel).loadings[["rsid", "effect_allele", "other_allele"]].assign(weight=0.01)
-    )
-    z = pgsgate.score(weights, own, panel=panel, **GRCH37).normalized["z"]
-    np.testing.assert_allclose(z[:3], expected["first_z"], atol=1e-4)
-
-
-def test_the_normalization_is_least_squares_and_a_gamma_regression():
-    rng = np.random.default_rng(0)
-    pcs = rng.normal(size=(500, 4))
-    score = 3 + pcs[:, 0] + rng.normal(size=500) * np.exp(0.4 * pcs[:, 1])
-    fit, mean = Normalization.fit(score, pcs), sm.OLS(score, sm.add_constant(pcs)).fit()
-    family = sm.families.Gamma(sm.families.links.Log())
-    variance = sm.GLM(mean.resid**2 * 500 / 495, sm.add_constant(pcs), family).fit(tol=1e-12)
-    np.testing.assert_allclose(
-        fit.z(score, pcs), mean.resid / variance.fittedvalues**0.5, atol=1e-5
-    )
-
-
-def test_dosages_that_were_poorly_imputed_get_no_z_though_no_quality_is_stated(simulated):
-    write_catalog(simulated.world.weights(), Path("weights.txt"))
-    european = simulated.counts[:, simulated.group == "EUR"]
-    p, true = european.mean(axis=1, keepdims=True) / 2, european[:, -12:]
-    noise = np.repeat([0.1, 0.25, 0.45, 1], 3)
-    seen = np.random.default_rng(0).normal(true, noise)
-    prior = [(1 - p) ** 2, 2 * p * (1 - p), p**2]
-    chances = [prior[n] * np.exp(-(((seen - n) / noise) ** 2) / 2) for n in range(3)]
-    dosages = ((chances[1] + 2 * chances[2]) / sum(chances)).round(3)
-    r2 = ((dosages - 2 * p) ** 2).sum(axis=0) / ((true - 2 * p) ** 2).sum(axis=0)
-    assert (r2[:6] > 0.88).all() and (r2[6:] < 0.72).all()
-    sites = simulated.variants.rename(columns={"rsid": "id"})
-    vcf = Cohort(sites, dosages, np.arange(12).astype(str), np.zeros(12, bool)).vcf(field="DS")
-    z = pgsgate.score("weights.txt", vcf, panel=simulated.panel, **GRCH37).normalized["z"]
-    assert z.isna().tolist() == [False] * 6 + [True] * 6
-    poor = pd.DataFrame({"sample_id": ["9", "10"]})
-    with pytest.raises(Refused, match="dosages are poorly imputed"):
-        pgsgate.score("weights.txt", vcf, panel=simulated.panel, keep=poor, **GRCH37)
-
-
-def test_z_is_standard_in_each_group_and_for_the_admixed_and_strangers_get_none(simulated):
-    frequency, rng = simulated.world.frequencies(), np.random.default_rng(0)
-    effects = rng.normal(0, 0.01, 3000) + 0.01 * (frequency[1] - frequency[0])
-    write_catalog(simulated.world.weights(effects=effects), Path("weights.txt"))
-    counts, truth = simulated.counts[:, simulated.new], simulated.group[simulated.new]
-    shares = simulated.world.haplotype_shares[:2].mean(axis=0, keepdims=True)
-    mixed = replace(simulated.world, haplotype_shares=shares, ancestries={"mixed": 1})
-    admixed = draw_cohort(mixed, 150).counts()
-    counts, truth = with_gaps(np.hstack([counts, admixed]), 0.05), np.append(truth, ["mixed"] * 150)
-    counts[:1000, -1] = np.nan
-    # The panel's scores must leave out the rows that these people lack.
-    bed = write_bed("a.bed", counts[::2], simulated.variants[::2], range(950))
-    result = pgsgate.score("weights.txt", bed, panel=simulated.panel, min_coverage=0.4, **GRCH37)
-    raw = result.scores.iloc[:, 1].groupby(truth).agg(["mean", "std"])
-    assert raw["mean"]["AFR"] - raw["mean"]["EUR"] > 2 * raw["std"]["EUR"]
-    z = result.normalized["z"].groupby(truth).agg(["mean", "std", "count", "size"])
-    assert z["count"]["SAS"] < 0.2 * z["size"]["SAS"] and np.isnan(result.normalized["z"].iloc[-1])
-    z = z.drop("SAS")
-    assert (z["count"] > 0.97 * z["size"]).all()
-    # Three standard errors, for groups of about 200 here and in the panel.
-    assert (z["mean"].abs() < 0.3).all() and z["std"].between(0.8, 1.2).all()
-
-
-def test_a_model_that_the_panel_lacks_is_refused(simulated):
-    weights = simulated.world.weights()
-    write_catalog(weights, Path("weights.txt"))
-    loadings = read_panel(FROZEN / "panel").loadings
-    sites = loadings.rename(columns={"effect_allele": "alt", "other_allele": "ref"})
-    both = pd.concat([simulated.variants, sites], ignore_index=True).drop_duplicates(
-        ["chrom", "position"]
-    )
-    counts = np.random.default_rng(0).binomial(2, 0.5, (len(both), 20))
-    bed = write_bed("a.bed", counts, both.assign(rsid="."), range(20))
-    with pytest.raises(pgsgate.Refused, match="overlap with the panel"):
-        pgsgate.score("weights.txt", bed, panel=FROZEN / "panel", **GRCH37)
-
-
-def test_a_reader_can_follow_the_page(simulated, run):
-    simulated.write("reference.bed", np.flatnonzero(simulated.reference)[:90])
-    simulated.write("cohort.bed", slice(-20, None))
-    simulated.labels.to_csv("labels.tsv", sep="\t", index=False)
-    write_catalog(simulated.world.weights(), Path("weights.txt"))
-    follow("ancestry.md", run, names=(names := {}))
-    for path, table in (("ancestry.tsv", names["people"]), ("scores/normalized.tsv", names["z"])):
-        written = pd.read_csv(path, sep="\t")
-        pd.testing.assert_frame_equal(written, table, check_dtype=False, check_categorical=False)
-    assert list(written) == ["sample_id", "model", "group", "z", "percentile"]
-    assert Path("ancestry.png").read_bytes().startswith(b"\x89PNG")
-    pgsgate.score("weights.txt", "cohort.bed", out="scores", **GRCH37)
-    assert not Path("scores/normalized.tsv").exists()
 
 
 def test_the_function_and_the_package_share_their_name():
