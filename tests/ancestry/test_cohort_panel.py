@@ -95,6 +95,8 @@ def test_validation_takes_its_groups_from_the_genotypes(released):
         assert evidence.groups[group].n == pytest.approx(truth[group], rel=0.02)
     flow = {step.reason: step.excluded for step in evidence.cohort.flow}
     assert flow[placing.UNLIKE_THE_PANEL] == pytest.approx(truth["SAS"], rel=0.05)
+    (note,) = released.validation.notes
+    assert f"{flow[placing.UNLIKE_THE_PANEL]:,} people were left out" in note
 
 
 def test_results_go_to_covered_people_and_to_their_mixtures(customers, simulated):

@@ -37,6 +37,8 @@ _ancestral = _rng.uniform(0.15, 0.85, ROWS)
 FREQUENCIES = {g: _rng.beta(*np.array([_ancestral, 1 - _ancestral]) * (1 / FST - 1)) for g in "ABC"}
 # Those in whom the variants were discovered, so that A's minor alleles are commoner in them.
 FREQUENCIES["D"] = FREQUENCIES["A"] + 0.17 * (1 - 2 * FREQUENCIES["A"])
+# Neighbours of A, who are too near to show one by one.
+FREQUENCIES["N"] = np.random.default_rng(1).binomial(25, FREQUENCIES["A"]) / 25
 WEIGHTS = np.where(ROW < 3, 0.6, _rng.normal(0, 0.06, ROWS))
 TABLE = WeightTable.from_columns(
     "t",
@@ -145,6 +147,11 @@ def test_a_groups_own_admixed_people_are_no_strangers():
     counts = draw(["AD"] * 100)
     assert unlike(profiled(draw("A" * 300, 0)), counts).mean() > 0.1
     assert unlike(profiled(draw(["A"] * 280 + ["AD"] * 20, 0)), counts).mean() <= 0.02
+
+
+def test_strangers_who_show_only_as_a_batch_get_a_note(release):
+    for groups, noted in (("N" * 96, True), ("A" * 96, False), ("AC" * 48, False)):
+        assert ("taken together" in " ".join(given(release, draw(groups)).notes)) == noted
 
 
 def test_only_the_groups_that_a_release_covers_count(release):

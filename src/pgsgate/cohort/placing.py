@@ -14,16 +14,12 @@ from pgsgate.ancestry.projection import PANEL_LOADINGS, pc_axes
 from pgsgate.ancestry.summary import PanelSummary
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.flow import require_somebody
+from pgsgate.cohort.panel_steps import CONTRADICTED, TOO_FEW_CALLS, UNLIKE_THE_PANEL
 from pgsgate.core.errors import Refused
 from pgsgate.core.populations import UNLABELLED, group_key
 from pgsgate.model.spec import PgsModel
 
 PANEL_PCS = tuple(f"panel {pc.upper()}" for pc in PCS)  # columns of a placed cohort's people
-
-# The steps of a cohort's flow.
-TOO_FEW_CALLS = "Too few calls to place on the panel"
-CONTRADICTED = "Genotypes contradict the stated ancestry"
-UNLIKE_THE_PANEL = "Unlike the panel's groups, and any mixture of them"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +97,8 @@ def place_cohort(cohort: Cohort, model: PgsModel | None, *, refit: bool = False)
     numbers = {group_key(name): number for number, name in enumerate(panel.names)}
     if "ancestry" in cohort.people:  # Whatever they are, as this note is stored.
         cohort = cohort.noting(
-            f"Stated ancestry labels are only checked, where they are {', '.join(panel.names)}."
+            "Stated ancestry labels do not decide anybody's group. Those that name one of the "
+            f"panel's groups ({', '.join(panel.names)}) are checked against the genotypes."
         )
     stated = np.array([numbers.get(group_key(label), -1) for label in written])[codes]
 

@@ -99,7 +99,8 @@ def make_profile(
     del dosages  # the largest array, and the next step makes one as large
     profile = _with_usual_departures(profile, names, calls, members)
     counted = resampled_rows(people.index, score)
-    return _with_minor_spread(profile, names, calls[:, counted], labels[counted])
+    found = _likeness(profile, names, calls).take(counted)
+    return _with_minor_spread(profile, found, labels[counted])
 
 
 def _filled(calls: np.ndarray) -> np.ndarray:
@@ -193,9 +194,10 @@ def _with_usual_departures(
     for subgroup, own in zip(profile.subgroups, members, strict=True):
         found = everybody.take(own[np.isfinite(everybody.homozygosity[own])])
         z = (found.homozygosity - found.homozygosity.mean()) / found.homozygosity_se
-        # These people are a little nearer to their own frequencies than new people will be.
+        # An allele that chance made rarer in these people also gets more weight as a minor one.
         nearer = 1 + np.mean(found.minor_alleles_se / found.homozygosity_se) ** 2
         usual = {
+            # These people are a little nearer to their own frequencies than new people will be.
             "minor_alleles": round(float(found.minor_alleles.mean() + nearer / len(own)), 3),
             "homozygosity": round(float(found.homozygosity.mean()) + 1 / len(own), 3),
             "dosage_loss": round(float(found.dosage_loss.mean()), 3),
@@ -205,12 +207,9 @@ def _with_usual_departures(
     return profile.model_copy(update={"subgroups": tuple(subgroups)})
 
 
-def _with_minor_spread(
-    profile: Profile, names: pd.Index, calls: np.ndarray, labels: np.ndarray
-) -> Profile:
+def _with_minor_spread(profile: Profile, found: Likeness, labels: np.ndarray) -> Profile:
     """Wide enough for each group's admixed people, who may be too few for a subgroup."""
-    found, subgroups = _likeness(profile, names, calls), []
-    z = found.minor_alleles / found.minor_alleles_se.clip(1e-9)
+    z, subgroups = found.minor_alleles / found.minor_alleles_se.clip(1e-9), []
     for subgroup in profile.subgroups:
         own = z[(labels == subgroup.group) & (homozygosity_over_limit(found) <= 1)]
         spread = round(max(top_inbreeding(own) / _TOP_HUNDREDTH, 1), 1) if len(own) else 1

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pgsgate.cohort.opening import open_cohort, read_cohort, with_panel
+from pgsgate.cohort.panel_steps import left_out_notes
 from pgsgate.cohort.settings import CohortSource
 from pgsgate.core.errors import InputError, require
 from pgsgate.core.notebook import framed
@@ -44,7 +45,7 @@ class Validation(Record):
     report: Path | None = None
     # With `recalibrate`, `reference` is the new version, unless the weights were beyond repair.
     used_ids: Path | None = None
-    notes: tuple[str, ...] = ()  # on the recalibration
+    notes: tuple[str, ...] = ()  # on the recalibration, and on whom a panel left out
     recalibrate_with: str | None = None  # the command, where the score's scale blocks it
     page: InMemory[str]  # the reviewer's page, as HTML
 
@@ -148,7 +149,7 @@ def validate(
         bundle=Path(output) if output else None,
         report=Path(report) if report else None,
         used_ids=fitted.used_ids if fitted else None,
-        notes=fitted.notes if fitted else (),
+        notes=(*(fitted.notes if fitted else ()), *left_out_notes(evidence.cohort.flow)),
         recalibrate_with=command if dossier.verdict.ranks_well_in and not is_bundle else None,
         page=page,
     )

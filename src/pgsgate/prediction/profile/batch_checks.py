@@ -6,6 +6,7 @@ import numpy as np
 
 from pgsgate.evidence.batch import BatchCheck, BatchStatus
 from pgsgate.prediction.profile.comparison import BatchComparison
+from pgsgate.prediction.profile.samples import are_strangers
 
 _FEWEST = 8  # with fewer, each sample answers for itself
 _SURE, _SURE_AT_WORST = 4.5, 3  # standard errors; the second beyond an allowance at its largest
@@ -18,7 +19,8 @@ _DRIFT_OF_STRANGERS = 0.2  # where half of the people differ by F, frequencies d
 _HETEROZYGOSITY_BY_DRIFT = 0.8  # the most for each unit of √drift
 _HETEROZYGOSITY_BY_LOSS = 1.5  # the loss is understated where frequencies are near a half
 _WIDEST_ERROR, _WIDEST_FOR_ANCESTRY = 0.3, 0.045  # of one person's F: about 15 and 600 markers
-_OTHER_ANCESTRY = 0.02  # drift
+_OTHER_ANCESTRY, _OTHER_CONTINENT = 0.02, 0.03  # drift; Finns have 0.02 from other Europeans
+_DRIFT_ERROR = 2.3  # of a median of n chi-squares, over that median, times √n
 _UNUSUAL_MEAN, _UNUSUAL_SD = 0.25, 1.3
 _MOST_MEAN, _MOST_SD = 4, 2.5
 _MOST_OF_OTHER_SEX, _FEWEST_OF_OTHER_SEX = 0.1, 5
@@ -120,11 +122,26 @@ def _ancestry(batch: BatchComparison) -> BatchCheck:
     status: BatchStatus = "not assessable"
     if not batch.expected.cohorts:
         message = "It needs a profile."
+    elif _has_unseen_strangers(batch):
+        status = "warn"
+        message = (
+            "The people who pass one by one have, taken together, allele frequencies unlike those "
+            "behind the version. Unless they are relatives, many are of another ancestry, which "
+            "the model has too few variants to show in one person. A reference panel would."
+        )
     elif np.median(batch.likeness.homozygosity_se) > _WIDEST_FOR_ANCESTRY:
         message = "The model has too few variants to show most people of another ancestry."
     else:
         status, message = "pass", "Each person was held against the profiled ancestries."
     return BatchCheck(check="ancestry", status=status, message=message)
+
+
+def _has_unseen_strangers(batch: BatchComparison) -> bool:
+    if len(batch.z) < _FEWEST or are_strangers(batch.likeness).any():
+        return False
+    markers = max(batch.common_weights.sum(), 1)
+    chance = _SURE * _DRIFT_ERROR * np.median(batch.sampling) / markers**0.5
+    return bool(batch.drift > _OTHER_CONTINENT + chance)
 
 
 def check_blanks(checks: Sequence[BatchCheck], blank: np.ndarray) -> Sequence[BatchCheck]:
