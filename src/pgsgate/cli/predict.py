@@ -7,6 +7,7 @@ from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
 from pgsgate.cli.terminal import remark, say, show
 from pgsgate.core.errors import InputError
+from pgsgate.core.populations import spelled_out
 from pgsgate.report import records
 from pgsgate.report.wording import number
 
@@ -116,7 +117,7 @@ def predict(model: str, **options: Any) -> None:
             f"Predicted trait{at_age}": number(person.predicted_trait, ".4g"),
             "Percentile": number(person.percentile and min(max(person.percentile, 1), 99), ".0f"),
             "Score": number(person.score, ".6g"),
-            "Most similar group": person.group,
+            "Most similar group": person.group and spelled_out((person.group,)),
             "Missing calls": f"{person.missing_share:.1%}",
             "Model": f"{result.model} ({result.standing}), digest {result.model_digest[:12]}",
         }
