@@ -9,7 +9,7 @@ import pandas as pd
 from pgsgate.ancestry.projection import pc_count
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.opening import uses_panel
-from pgsgate.core.populations import UNLABELLED, named
+from pgsgate.core.populations import UNLABELLED, named, spelled_out
 from pgsgate.model.spec import PgsModel
 from pgsgate.prediction.apply import apply_models
 from pgsgate.prediction.batch import Batch, check_batch
@@ -138,12 +138,12 @@ def _unproven(standing: Standing, unvalidated: list[str], results: pd.DataFrame)
         yield f"{version} is not in production: do not give these results to anyone."
     elif standing.caveat:
         yield f"{version} is in production, but no longer passes the gate: see `pgsgate show`."
-    if labels := [group for group in unvalidated if group != UNLABELLED]:
-        yield f"{version} is not validated for this ancestry: {', '.join(labels)}."
+    if labels := tuple(group for group in unvalidated if group != UNLABELLED):
+        yield f"{version} is not validated for this ancestry: {spelled_out(labels)}."
     if UNLABELLED in unvalidated:
         yield (
             f"Where no ancestry is given, {version} counts as not validated. It is validated for: "
-            f"{', '.join(standing.validated) or 'no group'}."
+            f"{spelled_out(standing.validated) or 'no group'}."
         )
     if results["absolute_risk"].notna().any() and not standing.risk_level_validated:
         yield (
