@@ -94,7 +94,7 @@ def predict(model: str, **options: Any) -> None:
 
     A variant that the files lack is a missing call. With over 10% missing there is no result.
     """
-    from pgsgate.report import batch  # loads pydantic, unlike --help
+    from pgsgate.report import batch, standing  # they load pydantic, unlike --help
 
     if options["cohort"] and not options["output"]:
         raise InputError("A cohort's results need a file to go to.", remedy="Give -o FILE.")
@@ -103,8 +103,7 @@ def predict(model: str, **options: Any) -> None:
         remark(f"Drift: {drift}")
     for note in result.notes:
         remark(f"Note: {note}")
-    step = f"See the evidence behind these results: pgsgate report {result.model} -o review.html"
-    deliver(result, step + "\nAlso commit pgsgate.lock to git." * options["record"])
+    deliver(result, standing.step_after_results(result.model, options["record"]))
     at_age = f" at age {result.target_age:g}" if result.target_age else ""
     if result.years:
         start = "" if result.from_age is None else f" from age {result.from_age:g}"
@@ -125,7 +124,7 @@ def predict(model: str, **options: Any) -> None:
     else:
         show(records.participant_flow(result.flow))
         show(batch.no_results(result.batch))
-        withheld = "under 5" if result.no_result is None else f"{result.no_result:,}"
+        withheld = batch.people_shown(result.no_result)
         say(f"{result.model}{at_age}: {batch.headline(result.batch)}, {withheld} with no result.")
         say(batch.checks_in_a_line(result.batch))
     say(*(f"Wrote {path}" for path in (result.output, result.report) if path))

@@ -8,7 +8,6 @@ import click
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
-from pgsgate.cli.results import step_after_release
 from pgsgate.cli.terminal import say
 from pgsgate.core.populations import named, spelled_out
 
@@ -43,12 +42,16 @@ def rollback(name: str, reason: str | None, key: Path | None, registry: str | No
 @params.registry
 def retire(model: str, reason: str, key: Path | None, registry: str | None) -> None:
     """Take a model out of production at once, and put nothing in its place."""
+    from pgsgate.report.standing import step_after_release  # loads pydantic, unlike --help
+
     result = pgsgate.retire(model, reason=reason, key=key, registry=registry)
     deliver(result, step_after_release(result.reference, result.standing))
     say(f"{result.reference} is out of production, and no version is in its place.")
 
 
 def _released(result: Released) -> None:
+    from pgsgate.report.standing import step_after_release  # loads pydantic, unlike --help
+
     deliver(result, step_after_release(result.reference, result.standing))
     if result.previous == result.version:
         say(f"{result.reference} is already in production.")

@@ -148,9 +148,3 @@ def render_version(report: VersionReport) -> None:
     )
     show(lineage.combined_from(spec.combined_from))
     show(tabulate("Evidence", evidence), records.signatures(decisions))
-
-
-def step_after_release(reference: str, standing: VersionStanding | None) -> str:
-    """What follows any change of production."""
-    step = standing.next_step if standing else f"pgsgate show {reference}"
-    return f"{step}\nAlso commit pgsgate.lock to git."

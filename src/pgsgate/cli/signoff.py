@@ -9,7 +9,7 @@ import click
 import pgsgate
 from pgsgate.cli import params
 from pgsgate.cli.frame import command, deliver
-from pgsgate.cli.results import render_version, step_after_release
+from pgsgate.cli.results import render_version
 from pgsgate.cli.terminal import say
 from pgsgate.core.errors import Refused
 from pgsgate.core.populations import spelled_out
@@ -98,6 +98,8 @@ def _run(action: str, *, yes: bool, **options: Any) -> None:
     result = getattr(pgsgate, action)(confirm=confirm, **options)
     step = result.standing.next_step
     if result.left_production:
+        from pgsgate.report.standing import step_after_release  # loads pydantic, unlike --help
+
         step = step_after_release(result.reference, result.standing)
     deliver(result, step)
     done = {

@@ -45,9 +45,7 @@ def variant_steps(steps: Iterable[Any]) -> ReportTable | None:
 def run(name: str, given: dict[str, Any]) -> None:
     result = pgsgate.train_from_gwas(name=name, progress=remark, **given)
     version, found = f"{result.name}/{result.version}", result.architecture
-    # No cohort has yet set the scale of these weights.
-    unscaled = result.standing.state == "not validated"
-    deliver(result, result.standing.next_step + " --recalibrate" * unscaled)
+    deliver(result, result.standing.next_step)
     figures = {
         "Heritability, as observed": number(found.heritability) or "needs --sample-size",
         "Genetic variance": number(found.genetic_variance, ".3g"),

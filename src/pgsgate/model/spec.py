@@ -64,6 +64,7 @@ class ModelSpec(Record):
     fitted_on: tuple[str, ...] = ()  # digests of whole sets of IDs, never of one person
     weights_from: str | None = None  # the digest of the version that was calibrated to make this
     combined_from: tuple[StackedPart, ...] | None = None
+    from_gwas: Literal[True] | None = None  # the weights come from summary statistics alone
     hazard: Hazard | None = None  # with it, absolute risks are over time and come from rates
     heritability: Heritability | None = None
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pgsgate.core.errors import Refused
+from pgsgate.core.limits import SMALLEST
 from pgsgate.core.record import Record
 
 COUNTS_OF_PEOPLE = {
@@ -16,7 +17,7 @@ COUNTS_OF_PEOPLE = {
 def require_suppressed(evidence: Record) -> None:
     if place := next(_small_counts(evidence.model_dump(), "evidence"), None):
         raise Refused(
-            f"{place} counts fewer than 5 people, which could identify them.",
+            f"{place} counts fewer than {SMALLEST} people, which could identify them.",
             remedy="Make evidence with `pgsgate validate`, which suppresses such counts.",
         )
 

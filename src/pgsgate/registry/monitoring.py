@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pgsgate.core.clock import now
-from pgsgate.core.limits import is_small
+from pgsgate.core.limits import SMALLEST, is_small
 from pgsgate.core.record import canonical
 from pgsgate.evidence.batch import BatchSummary, RecordedBatch
 from pgsgate.evidence.bridge import Bridge
@@ -30,7 +30,7 @@ def record_batch(
 ) -> tuple[str, ...]:
     """Returns what has drifted, over the version's batches. One that is run again counts once."""
     people, figures = noisy_batch(found)
-    name = "under 5 people" if is_small(found.people) else name  # It may be a patient's.
+    name = f"under {SMALLEST} people" if is_small(found.people) else name  # It may be a patient's.
     batch = RecordedBatch(
         created=now(),
         model_digest=version.digest,

@@ -9,7 +9,8 @@ from pgsgate.model.spec import ModelSpec
 from pgsgate.registry.ledger import Ledger
 from pgsgate.registry.trust.review import Review
 from pgsgate.registry.trust.signing import signer
-from pgsgate.report.standing import Departure, VersionFacts, VersionStanding
+from pgsgate.report.standing import VersionStanding, standing_from
+from pgsgate.report.version_facts import Departure, VersionFacts
 
 
 class StoredEvidence(Record):
@@ -67,7 +68,8 @@ def facts_of(review: Review) -> VersionFacts:
 def standing_now(registry: Ledger, name: str, number: int) -> VersionStanding:
     """For the result of a command that has just changed or examined a version."""
     log = registry.read(name)
-    return facts_of(registry.review(log, log.models[name].versions[number].registered)).standing
+    registered = log.models[name].versions[number].registered
+    return standing_from(facts_of(registry.review(log, registered)))
 
 
 def standing_if_readable(registry: Ledger, name: str, number: int) -> VersionStanding | None:
@@ -130,7 +132,7 @@ def describe(review: Review) -> VersionReport:
         digest=registered.model_digest or "",
         registered=registered.time,
         summary=registered.summary,
-        standing=facts_of(review).standing,
+        standing=standing_from(facts_of(review)),
         production=review.model.production,
         in_production=review.in_production,
         released_for=review.model.groups if review.in_production else None,

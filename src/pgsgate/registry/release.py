@@ -9,7 +9,8 @@ from pgsgate.registry.standing import outdated_release_files, release_file
 from pgsgate.registry.trust import signing
 from pgsgate.registry.trust.log import Act, Entry, Log
 from pgsgate.registry.versions import Registry, about
-from pgsgate.report.standing import NextStep, VersionStanding
+from pgsgate.report.next_steps import NextStep
+from pgsgate.report.standing import VersionStanding
 
 
 class Released(Record):

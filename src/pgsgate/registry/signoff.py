@@ -17,7 +17,8 @@ from pgsgate.registry.trust import signing
 from pgsgate.registry.trust.log import Act, Action, Entry, Log, checked_reason
 from pgsgate.registry.trust.review import Review
 from pgsgate.registry.versions import about
-from pgsgate.report.standing import VersionStanding, steps_to_release
+from pgsgate.report.next_steps import steps_to_release
+from pgsgate.report.standing import VersionStanding, standing_from
 
 # Called before signing, with the version as it stands and the act. It raises to stop.
 Confirm = Callable[[VersionReport, Act], None] | None
@@ -59,7 +60,7 @@ def sign(
         report = describe(review)
         if act.groups:
             facts = replace(facts_of(review), verdict=review.verdict_for(act.groups))
-            update = {"verdict": facts.verdict, "standing": facts.standing}
+            update = {"verdict": facts.verdict, "standing": standing_from(facts)}
             report = report.model_copy(update=update)
         confirm(report, act)
     signature = signing.sign(act, key)
@@ -92,7 +93,7 @@ def sign(
         left_production=any(move.entry == entry for move in review.model.moves),
         decisions=review.decisions,
         obstacles=review.obstacles_left,
-        standing=facts_of(review).standing,
+        standing=standing_from(facts_of(review)),
     )
 
 

@@ -5,7 +5,7 @@ from pgsgate.evidence.document import Evidence
 from pgsgate.registry.ledger import Ledger
 from pgsgate.registry.overview import facts_of
 from pgsgate.registry.trust.log import Entry, Log, ModelLog
-from pgsgate.report.standing import VersionStanding
+from pgsgate.report.standing import VersionStanding, standing_from
 
 NEWEST = 30  # the versions of one model that a list shows unasked
 
@@ -32,6 +32,6 @@ class Survey(Ledger):
         """None where `show` would give an error, which must not hide the other versions."""
         registered = self.log.models[name].versions[number].registered
         try:
-            return facts_of(self.review(self.log, registered)).standing
+            return standing_from(facts_of(self.review(self.log, registered)))
         except PgsgateError:
             return None

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from pgsgate.gate.reasons import BlockingReason, blocking_reasons
 from pgsgate.report.dossier import Dossier
-from pgsgate.report.standing import NextStep, Tone
+from pgsgate.report.next_steps import NextStep
+from pgsgate.report.standing import Tone
 
 _VERDICTS = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive"}
 

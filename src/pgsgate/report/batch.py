@@ -1,5 +1,6 @@
 """What `predict` says of a batch: its tables, and the one-page report."""
 
+from pgsgate.core.limits import SMALLEST
 from pgsgate.evidence.batch import BatchSummary, SuspectRow
 from pgsgate.io.destination import OutputKind
 from pgsgate.report.layout import ReportTable, tabulate
@@ -14,13 +15,18 @@ def headline(summary: BatchSummary) -> str:
         return f"{people}, and no results"
     if summary.results is not None:
         return f"{people}, {summary.results:,} with a result"
-    least, most = max(summary.people - 4, 0), summary.people - len(summary.no_results)
+    # The count is withheld where too few have no result, and each reason is somebody's.
+    least, most = max(summary.people - (SMALLEST - 1), 0), summary.people - len(summary.no_results)
     return f"{people}, {f'{least:,} to {most:,}' if least < most else f'{most:,}'} with a result"
+
+
+def people_shown(count: int | None) -> str:
+    return f"under {SMALLEST}" if count is None else f"{count:,}"
 
 
 def no_results(summary: BatchSummary) -> ReportTable | None:
     rows = (
-        {"Reason": reason, "People": "under 5" if count is None else f"{count:,}"}
+        {"Reason": reason, "People": people_shown(count)}
         for reason, count in summary.no_results.items()
     )
     return tabulate("No result", rows)

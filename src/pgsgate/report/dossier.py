@@ -20,7 +20,8 @@ from pgsgate.gate.drift import drifts
 from pgsgate.gate.groups import gated_groups
 from pgsgate.gate.verdict import CheckResult
 from pgsgate.model.changes import VersionChanges
-from pgsgate.report.standing import VersionFacts
+from pgsgate.report.standing import VersionStanding, standing_from
+from pgsgate.report.version_facts import VersionFacts
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ class Dossier(VersionFacts):
     changes: VersionChanges | None = None  # against production
     bridges: Sequence[Bridge] = ()  # the latest to each platform
     batches: Sequence[RecordedBatch] = ()  # oldest first
+
+    @cached_property
+    def standing(self) -> VersionStanding:
+        return standing_from(self)
 
     @property
     def bridge_checks(self) -> list[tuple[Bridge, CheckResult]]:

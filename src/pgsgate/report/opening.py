@@ -144,6 +144,8 @@ def _lineage(dossier: Dossier) -> str:
         made = f"Calibrated from {dossier.calibrated_from or f'model {spec.weights_from[:12]}'}"
     elif spec.combined_from:
         made = f"Combined from {len(spec.combined_from)} scores"
+    elif spec.from_gwas:
+        made = "Trained from summary statistics"
     return f"{made} by {dossier.decisions.author.name}" if dossier.decisions else made
 
 

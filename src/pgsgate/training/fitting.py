@@ -14,6 +14,7 @@ from pgsgate.cohort.opening import read_cohort, with_panel
 from pgsgate.cohort.recognition import start_sketch
 from pgsgate.cohort.settings import CohortSource
 from pgsgate.core.errors import Refused
+from pgsgate.core.limits import SMALLEST
 from pgsgate.core.traits import SEX_CODES, Sex
 from pgsgate.model.recalibration import AgeSexTerms
 from pgsgate.model.spec import Component, PgsModel
@@ -93,8 +94,9 @@ def require_enough(cohort: Cohort, cases: int, people: int) -> None:
         if count < least:
             worst = max(cohort.flow, key=lambda step: step.excluded or 0)
             lost = f" The most people were left out for this reason: {worst.reason}."
+            shown = count if count >= SMALLEST else f"under {SMALLEST}"
             raise Refused(
-                f"Too few {what}: {count if count > 4 else 'under 5'}, where {least:,} are "
+                f"Too few {what}: {shown}, where {least:,} are "
                 f"needed.{lost if worst.excluded else ''}",
                 remedy="Use a larger cohort, or check the outcome's coding and the filters.",
                 file=cohort.path,

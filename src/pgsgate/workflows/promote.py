@@ -9,7 +9,7 @@ from pgsgate.registry.overview import facts_of, standing_if_readable
 from pgsgate.registry.release import Released, refusal, settle_alias, way_on
 from pgsgate.registry.trust.log import Entry, Log
 from pgsgate.registry.versions import about, digests
-from pgsgate.report.standing import steps_to_promote
+from pgsgate.report.next_steps import steps_to_promote
 
 
 class Promoted(Released):

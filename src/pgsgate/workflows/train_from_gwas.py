@@ -83,7 +83,9 @@ def train_from_gwas(
         sample_size=sample_size,
         ld_cache=None if ld_cache is None else Path(ld_cache),
     )
-    spec = ModelSpec(trait=run.settings.trait, trait_type=found.trait_type, build=reference.build)
+    spec = ModelSpec(
+        trait=run.settings.trait, trait_type=found.trait_type, build=reference.build, from_gwas=True
+    )
     model = PgsModel(spec, {spec.components[0].name: found.table})
     check_fitted(model)
     return TrainedFromGwas(

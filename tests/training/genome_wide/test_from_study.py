@@ -224,6 +224,7 @@ def test_the_manuals_examples_register_the_weights(registry, reference, fit, stu
     study.to_csv("height.tsv.gz", sep="\t", index=False)
     assert "Registered height/1" in "".join(follow("summary-statistics.md", run).values())
     np.testing.assert_allclose(load_one("height/1").rows["weight"], weights(fit(study)), atol=1e-6)
+    assert pgsgate.show("height/1").standing.next_step.endswith("--cohort FILE --recalibrate")
     study.rename(columns={"n": "people"}).to_csv("height.tsv.gz", sep="\t", index=False)
     named = json.loads(CliRunner().invoke(main, f"{given} --columns n=people --json").stdout)
     assert named["digest"] == pgsgate.show("height/1").digest

@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 
+from pgsgate.core.arrays import stable_order
 from pgsgate.prediction.profile.expected import Expected
 from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 
@@ -39,10 +40,10 @@ def as_bands(calls: np.ndarray) -> np.ndarray:
 
 def are_duplicates(bands: np.ndarray, markers: int) -> np.ndarray:
     """`bands` is (bands, people). Two who match throughout a band are compared in full."""
-    found, places = np.zeros(bands.shape[1], bool), np.arange(bands.shape[1], dtype=np.uint64)
+    found = np.zeros(bands.shape[1], bool)
     for band in bands[: markers // _IN_BAND]:
-        ranked = np.sort(band.astype(np.uint64) << 32 | places)  # several times as fast as argsort
-        key, order = ranked >> 32, ranked.astype(np.uint32)
+        order = stable_order(band)
+        key = band[order]
         for step in range(1, _NEIGHBOURS + 1):
             same = np.flatnonzero(key[step:] == key[:-step])
             pairs = np.array([order[same], order[same + step]])
