@@ -9,47 +9,22 @@ import pandas as pd
 import pytest
 
 import pgsgate
-from pgsgate.cohort.phenotypes.follow_up import DIED, ENTRY, EXIT, WEIGHT
-from pgsgate.cohort.settings import DecisionSettings
-from pgsgate.cohort.time_at_risk import Times
 from pgsgate.core.errors import InputError, Refused
-from pgsgate.external_validation.over_time.prospective import evaluate_follow_up
-from pgsgate.external_validation.over_time.usefulness import assess_usefulness
-from pgsgate.external_validation.performance.evaluation import evaluate_scores
-from pgsgate.gate.prospective import check_ceiling
-from pgsgate.model.hazard import Heritability
-from pgsgate.model.spec import Claim, ModelSpec
-from pgsgate.privacy.suppression import suppress
 from pgsgate.registry.location import open_registry
-from pgsgate.risk.hazard import integrate
 from pgsgate.scoring.allele_counts import variant_names
 from pgsgate.simulate.cohort import draw_cohort
 from pgsgate.simulate.world import make_world
 from pgsgate.weights.writers import write_catalog
+from tests.external_validation.over_time.lives import (
+    AGES,
+    MORTALITY,
+    follow,
+    lives,
+    nested,
+)
 from tests.registry.places import mlflow
 
-AGES = np.arange(30, 95)
-BASELINE, MORTALITY = 0.003 * np.exp((AGES - 50) / 25), 0.003 * np.exp((AGES - 50) / 11)
 FOLLOW_UP = '[phenotypes.follow_up]\nentry = "entry"\nexit = "exit"\nprevalent = "had_it"\n'
-
-
-def lives(log_rr, rng):
-    """Ages at onset and at death, for people who are well at 30."""
-
-    def age_at(hazard, relative):
-        draw = rng.exponential(size=len(log_rr)) / relative
-        return np.interp(draw, np.r_[0, np.cumsum(hazard)], np.r_[AGES, 95], right=np.inf)
-
-    return age_at(BASELINE, np.exp(log_rr)), age_at(MORTALITY, 1)
-
-
-def follow(log_rr, rng):
-    onset, death = lives(log_rr, rng)
-    entry = rng.uniform(40, 70, len(log_rr))
-    exit = np.minimum.reduce([onset, death, entry + rng.uniform(7, 16, len(entry))])
-    event = np.select([exit == onset, exit == death], [1, 2])
-    people = pd.DataFrame({"entry": entry, "exit": exit, "event": event, "had_it": onset < entry})
-    return people[death > entry]
 
 
 def write_rates(folder, log_rr, rng):
@@ -60,12 +35,6 @@ def write_rates(folder, log_rr, rng):
     tables = {"true": onsets / years, "high": 1.4 * onsets / years, "mortality": MORTALITY}
     for name, rate in tables.items():
         pd.DataFrame({"age": AGES, "rate": rate}).to_csv(folder / f"{name}.csv", index=False)
-
-
-def nested(people, rng):
-    """Every case, and a sample of the others that favours the old."""
-    chance = np.where(people["event"] == 1, 1, np.where(people["entry"] > 55, 0.3, 0.1))
-    return people.assign(weight=1 / chance)[rng.random(len(people)) < chance]
 
 
 @pytest.fixture(scope="module")
@@ -327,66 +296,6 @@ def test_a_reference_that_describes_individuals_is_not_stored(study):
         )
 
 
-def test_intervals_cover_the_truth_and_an_interaction_is_found():
-    """In samples whose weights matter: unweighted, the observed risk is several times too high."""
-    rng, hazards = np.random.default_rng(2), [np.r_[np.zeros(30), h] for h in (BASELINE, MORTALITY)]
-
-    def evaluated(n, extra):
-        score, sex = rng.normal(0, 0.5, n), rng.integers(0, 2, n)
-        people = follow(score * (1 + extra * sex), rng).query("not had_it")
-        people = nested(people.assign(score=score[people.index], sex=sex[people.index]), rng)
-        score, entry = people["score"].to_numpy(), people["entry"].to_numpy()
-        people = people.rename(columns={"entry": ENTRY, "exit": EXIT, "weight": WEIGHT})
-        people = people.assign(outcome=people["event"] == 1, **{DIED: people["event"] == 2})
-        risk = integrate(*hazards, score, entry, entry + 10)
-        return evaluate_follow_up(
-            people, Times.of(people), score, years=10, risk=risk, covariates=["sex"]
-        )
-
-    runs = [evaluated(4000, 0) for _ in range(60)]
-    for figures in (
-        [run.overall.level.observed_over_expected for run in runs],
-        [run.overall.calibration_factor for run in runs],
-        [run.interactions[1].ratio for run in runs],
-    ):
-        assert np.mean([found.low < 1 < found.high for found in figures]) >= 0.88
-    assert evaluated(30_000, 0.6).interactions[1].test.p < 0.001
-
-
-@pytest.mark.parametrize(
-    ("rows", "options", "cause"),
-    [
-        ("50,49,0,,1", {}, "line 4.*Exit is before entry"),
-        ("50,55,3,,1", {}, "line 4.*how follow-up ended"),
-        ("50,55,0,,0.2", {"weight": "w"}, "line 4.*under 1"),
-        ("50,55,0,,1", {"years": 30}, "followed for 30 years"),
-        ("50,55,0,0.1,1", {"risk": "r"}, "Give --years"),
-    ],
-)
-def test_bad_follow_up_is_refused_with_its_cause(rows, options, cause):
-    Path("t.csv").write_text(f"s,a,b,e,r,w\n1,50,60,0,.1,1\n2,50,52,1,.2,1\n3,{rows}\n")
-    with pytest.raises(InputError, match=cause):
-        pgsgate.evaluate("t.csv", score="s", outcome="e", entry="a", exit="b", **options)
-
-
-def test_an_ambiguous_date_is_refused_unless_its_order_is_stated():
-    rows = ["1,1950-01-01,01/02/2010,01/02/2014,0", "2,1950-01-01,01/02/2010,01/08/2011,1"]
-    Path("t.csv").write_text("\n".join(["s,born,a,b,e", *rows]))
-    options = {"score": "s", "outcome": "e", "entry": "a", "exit": "b", "birth": "born"}
-    with pytest.raises(InputError, match="day first or the month first"):
-        pgsgate.evaluate("t.csv", **options)
-    found = pgsgate.evaluate("t.csv", date_order="dmy", years=1.4, **options).prospective
-    assert (found.median_follow_up, found.overall.level.cases) == (4, 0)
-
-
-@pytest.mark.parametrize(("claim", "status"), [(0.75, "pass"), (0.85, "inconclusive")])
-def test_a_claim_above_the_ceiling_is_flagged(claim, status):
-    spec = ModelSpec(
-        claims=[Claim(value=claim)], heritability=Heritability(value=0.3, prevalence=0.1)
-    )
-    assert [check.status for check in check_ceiling(spec)] == [status]
-
-
 def test_a_flagged_claim_is_named_at_registration_and_blocks(study, run):
     bound = ["--claimed-auroc", 0.66, "--heritability", 0.05, "--prevalence", 0.1]
     assert (
@@ -396,52 +305,3 @@ def test_a_flagged_claim_is_named_at_registration_and_blocks(study, run):
     result = pgsgate.validate("n/1", cohort=study.folder / "nested.toml")
     assert "ceiling" in [check.check for check in result.verdict.blocking]
     assert result.evidence.potential.ceiling == pytest.approx(0.625, abs=0.005)
-
-
-def uncensored(rng, n, share):
-    people = pd.DataFrame({f"x{k}": rng.normal(size=n) for k in range(4)})
-    onset, entry = rng.random(n) < share, rng.integers(40, 70, n).astype(float)
-    exit = entry + np.where(onset, rng.integers(1, 10, n), 10)
-    times = {ENTRY: entry, EXIT: exit, DIED: 0.0, "outcome": onset * 1.0}
-    return people.assign(sex=rng.integers(0, 2, n), ancestry=rng.choice(["A", "B"], n), **times)
-
-
-@pytest.mark.filterwarnings("error")
-def test_tiny_and_degenerate_cohorts_give_figures_or_reasons():
-    rng = np.random.default_rng(3)
-    for n in [*range(2, 30, 2), *range(30, 150, 6)]:
-        people = uncensored(rng, n, rng.choice([0.05, 0.3, 0.9]))
-        people[WEIGHT] = rng.choice([1.0, rng.choice([1, 50])], n)
-        score = (
-            rng.normal(size=n).round(rng.choice([-1, 0, 3]))
-            + rng.choice([0, 9]) * people["outcome"].to_numpy()
-        )
-        risk, times = rng.random(n).round(1), Times.of(people)
-        options = {"covariates": ["sex", "x0", "x1"], "pcs": ["x2", "x3"], "by": ["ancestry"]}
-        found = evaluate_follow_up(people, times, score, years=5, risk=risk, **options)
-        for group in (found.overall, found.pc_adjusted, *found.strata["ancestry"].values()):
-            assert group.calibration_factor or group.problems
-        stated = DecisionSettings(thresholds=(0.2,), treatment_rr=(0.5,))
-        useful = assess_usefulness(people, score, risk, risk[::-1], stated, over=(times, 5))
-        assert useful is None or 0 <= useful.stated[0].cases_share <= 1
-
-
-def test_no_exact_count_follows_from_stored_risks():
-    """Without censoring, a risk times its people is its count of cases."""
-    rng = np.random.default_rng(4)
-    people = uncensored(rng, 1503, 0.2)
-    people.loc[:39, "ancestry"] = "C"
-    people.loc[:39, "outcome"] = 1.0 * (np.arange(40) < 2)
-    people.loc[:39, EXIT] = people[ENTRY] + 10
-    score, risk, times = rng.normal(size=1503), rng.random(1503), Times.of(people)
-    released = suppress(evaluate_scores(people, score, trait_type="binary", by=["ancestry"]))
-    options = {"years": 10, "risk": risk, "by": ["ancestry"], "released": released}
-    found = evaluate_follow_up(people, times, score, **options)
-    assert found.strata["ancestry"]["C"].level is None
-    for band in (found.overall.level, *found.overall.quintiles, *found.overall.extremes):
-        assert band.observed.value * band.n == pytest.approx(band.cases)
-        assert band.cases % 5 == 0
-    stated = DecisionSettings()
-    useful = assess_usefulness(people, score, risk, None, stated, over=(times, 10), private=True)
-    counts = np.array([at.cases_share for at in useful.curve]) * found.overall.cases
-    np.testing.assert_allclose(counts, 5 * (counts / 5).round())
