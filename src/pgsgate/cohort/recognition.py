@@ -95,6 +95,7 @@ def shared_with_fit(model: PgsModel, cohort: Cohort) -> tuple[SharedPeople, ...]
             missing,
             found.seed,
             found.bandwidth,
+            cohort.compute.threads,
         )
         return SharedPeople(
             share=_two_digits(shared / len(people)), detectable=_two_digits(fewest / len(people))
@@ -129,7 +130,7 @@ def _sketch(table: WeightTable, cohort: Cohort) -> Callable[[], GenotypeSketch] 
         people=int(_two_digits(len(people))),
         seed=seed,
         bandwidth=bandwidth,
-        signs=genotype_sketch.signs_of(filled, seed, bandwidth).hex(),
+        signs=genotype_sketch.signs_of(filled, seed, bandwidth, cohort.compute.threads).hex(),
     )
 
 

@@ -32,6 +32,11 @@ def find_rows(ids: pd.Index, people: pd.Index, file: object, whose: str) -> np.n
     return rows
 
 
+def are_among(ids: pd.Index, others: pd.Index) -> np.ndarray:
+    """As `Index.isin`, which takes the others one at a time."""
+    return np.asarray(pc.is_in(_arrow(ids), value_set=_arrow(others)))
+
+
 def is_withdrawn(ids: pd.Index) -> np.ndarray:
     """UK Biobank gives those who withdraw a negative ID, so that its files keep their order."""
     return np.asarray(pc.match_substring_regex(_arrow(ids), r"^[-−]\d[\d.,]*$"))

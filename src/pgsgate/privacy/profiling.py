@@ -9,6 +9,7 @@ from pgsgate.core.genome import X
 from pgsgate.core.populations import EVERYONE
 from pgsgate.evidence.profile import Profile, Subgroup
 from pgsgate.genotypes.reader import site_keys
+from pgsgate.io.people_ids import are_among
 from pgsgate.prediction.profile.comparison import imputation_quality
 from pgsgate.prediction.profile.expected import from_profiles
 from pgsgate.prediction.profile.likeness import Likeness, measure_likeness
@@ -52,7 +53,7 @@ def make_profile(
     """Of those `people` whose calls were kept. They have a `score`, and may have an `ancestry`."""
     if kept is None:
         return None
-    people = people[people.index.isin(kept.ids)].sort_index()
+    people = people[are_among(people.index, kept.ids)].sort_index()
     labels = people.get("ancestry", pd.Series(EVERYONE, people.index)).fillna("")
     described = (labels != "") & (labels.map(labels.value_counts()) >= FEWEST_PEOPLE)
     people, labels = people[described], labels[described].to_numpy(object)
@@ -92,7 +93,7 @@ def make_profile(
         slopes=as_text(_slopes(dosages, score, members)),
         quality=_quality(calls, members),
         subgroups=tuple(
-            _subgroup(label, calls[:, own], score[own], independent, off_axes.get(label))
+            _subgroup(label, calls.take(own, 1), score[own], independent, off_axes.get(label))
             for label, own in ((labels[own[0]], own) for own in members)
         ),
     )
@@ -113,7 +114,8 @@ def _filled(calls: np.ndarray) -> np.ndarray:
 
 def _mean_copies(calls: np.ndarray) -> np.ndarray:
     called = calls != NO_CALL
-    return (calls * called).sum(axis=1) / (PER_COPY * called.sum(axis=1).clip(1))
+    people = called.sum(axis=1, dtype=np.uint32)
+    return (calls * called).sum(axis=1, dtype=np.uint32) / (PER_COPY * people.clip(1))
 
 
 def _standard(dosages: np.ndarray) -> np.ndarray:
@@ -169,7 +171,7 @@ def _subgroup(
 
 def _quality(calls: np.ndarray, members: list[np.ndarray]) -> str | None:
     """Rounded down to quarters, which one person seldom moves."""
-    if ((calls % PER_COPY == 0) | (calls == NO_CALL)).all():
+    if ((calls == calls // PER_COPY * PER_COPY) | (calls == NO_CALL)).all():
         return None
     lowest = np.min([imputation_quality(calls[:, own]) for own in members], axis=0)
     return as_text(np.floor(4 * lowest) / 4)

@@ -18,6 +18,7 @@ from pgsgate.gate.decide import decide_alone
 from pgsgate.gate.policy import Policy
 from pgsgate.gate.recalibration import is_beyond_repair
 from pgsgate.io.files import StrPath
+from pgsgate.io.people_ids import are_among
 from pgsgate.model.spec import PgsModel
 from pgsgate.prediction.apply import apply_models, require_same_trait_type
 from pgsgate.prediction.profile.stored import calibration_profiles, with_profiles
@@ -153,8 +154,7 @@ def recalibrated_in(
 
 
 def _still_in(scored: ScoredCohort, cohort: Cohort) -> np.ndarray:
-    """Not by `isin`, which takes text IDs one at a time."""
-    return cohort.people.index.get_indexer(scored.people.index) >= 0
+    return are_among(scored.people.index, cohort.people.index)
 
 
 def as_it_came(registry: Registry, version: Version) -> Version:

@@ -91,12 +91,20 @@ class KeptCalls:
 
     def of(self, people: np.ndarray) -> np.ndarray:
         """Hundredths of a copy of the effect allele, or `NO_CALL`: shape (rows, people)."""
-        calls = np.full((len(self.unit), len(people)), NO_CALL, np.uint8)
+        calls = np.empty((len(self.unit), len(people)), np.uint8)
+        calls[self._in_no_block] = NO_CALL
         if len(people) and not 0 <= people.min() <= people.max() < len(self.ids):
             raise IndexError("These people's calls were not kept.")
         for block, places in zip(self.blocks, self._places, strict=True) if len(people) else ():
             block.copy_to(calls, places, people)
         return calls
+
+    @cached_property
+    def _in_no_block(self) -> np.ndarray:
+        lacking = np.ones(len(self.unit), bool)
+        for places in self._places:
+            lacking[places[:, 0]] = False
+        return np.flatnonzero(lacking)
 
     @cached_property
     def _places(self) -> list[np.ndarray]:

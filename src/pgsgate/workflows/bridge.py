@@ -13,6 +13,7 @@ from pgsgate.evidence.bridge import Bridge
 from pgsgate.external_validation.bridging import FEWEST_PEOPLE, paired
 from pgsgate.gate.bridge import check_bridge
 from pgsgate.gate.verdict import CheckResult
+from pgsgate.io.people_ids import are_among
 from pgsgate.parallel.workers import Compute, Progress
 from pgsgate.prediction.apply import apply_models, profile_sample
 from pgsgate.prediction.results import give_results
@@ -112,7 +113,7 @@ def _on_both(old: Cohort, new: Cohort) -> Cohort:
     problem = f"Both cohorts are named {old.settings.name}."
     remedy = "Name each after its platform, with `name` in the cohort file."
     require(not named(old.settings.name, (new.settings.name,)), problem, remedy)
-    old = old.without(new.people.index.get_indexer(old.people.index) < 0, "Not on both platforms")
+    old = old.without(~are_among(old.people.index, new.people.index), "Not on both platforms")
     if len(old.people) < FEWEST_PEOPLE:
         raise InputError(
             f"The two cohorts share fewer than the {FEWEST_PEOPLE} people that a bridge needs.",

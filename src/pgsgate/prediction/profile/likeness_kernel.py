@@ -4,6 +4,7 @@ import numpy as np
 
 from pgsgate.ancestry.dosage_loss import lost_variance
 from pgsgate.parallel.jit import kernel
+from pgsgate.parallel.simd import LANES, lowest_bit, places_of
 from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY
 
 _SWEEPS, _SETTLED = 200, 1e-4
@@ -26,23 +27,24 @@ def normal_equations(
     each person's missing calls take from the frequencies' own cross-products.
     """
     subgroups, people = products.shape
-    half, gaps = np.empty(people, np.float32), np.zeros(people + 7, np.uint8)
-    eights = gaps[: len(gaps) // 8 * 8].view(np.uint64)  # missing calls are few, so leap over them
+    half, padded = np.empty(people, np.float32), np.zeros(people + LANES, np.uint8)
     for marker in range(len(calls)):
         if weights[marker] == 0:
             continue
         row = calls[marker]
         for person in range(people):
-            gaps[person] = row[person] == NO_CALL
+            padded[person] = row[person]
         for person in range(people):
             half[person] = _ZERO if row[person] == NO_CALL else np.float32(row[person]) * _HALF_COPY
         for k in range(subgroups):
             weighted, sums = np.float32(weights[marker] * frequencies[k, marker]), products[k]
             for person in range(people):
                 sums[person] += weighted * half[person]
-        for eight in range(len(eights)):
-            for person in range(8 * eight, 8 * eight + 8 if eights[eight] else 0):
-                for k in range(subgroups if gaps[person] else 0):
+        for first in range(0, people, LANES):
+            gaps = places_of(padded, first, NO_CALL)  # missing calls are few, so leap to each
+            while gaps:
+                person, gaps = first + lowest_bit(gaps), gaps & gaps - 1
+                for k in range(subgroups):
                     weighted = weights[marker] * frequencies[k, marker]
                     for other in range(subgroups):
                         lacked[person, k, other] += weighted * frequencies[other, marker]

@@ -4,7 +4,6 @@ The choice follows from weights and positions alone, so it is the same in every 
 a calibration. Stored profiles rely on that.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,8 +60,8 @@ def choose_markers(table: WeightTable) -> Markers:
     return Markers(rows, WeightTable(table.name, sample, table.build), stands_for)
 
 
-def as_text(values: Iterable[float]) -> str:
-    return " ".join(str(round(1000 * value)) for value in values)
+def as_text(values: np.ndarray) -> str:
+    return " ".join(str(round(value)) for value in (1000 * values).tolist())
 
 
 def from_text(text: str) -> np.ndarray:

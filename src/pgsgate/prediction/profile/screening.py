@@ -45,7 +45,8 @@ from pgsgate.weights import moments
 _MOST_LACKED = 1 - LEAST_IMPUTATION_QUALITY
 LACKS_VARIANCE = f"their missing calls hold over {_MOST_LACKED:.0%} of the score's variance"
 
-_BLOCK = 1024  # people at a time, and the most whose frequencies are compared
+_BLOCK = 960  # people at a time: with 1,024, their sums would all want one part of the cache
+_MOST_COMPARED = 1024  # people, for their frequencies
 _LEAST_SHARED = 0.8  # of the fullest profile's markers, for another to be pooled with it
 _AS_GOOD_A_FIT = 0.02  # in excess homozygosity
 
@@ -203,8 +204,8 @@ class _Batch:
         if not who.any():
             return [], None
         chosen = np.flatnonzero(who)
-        if len(chosen) > _BLOCK:  # Even steps could miss a fault in every second well.
-            chosen = np.sort(np.random.default_rng(0).choice(chosen, _BLOCK, replace=False))
+        if len(chosen) > _MOST_COMPARED:  # Even steps could miss a fault in every second well.
+            chosen = np.sort(np.random.default_rng(0).choice(chosen, _MOST_COMPARED, replace=False))
         calls, score = self.calls.of(self.people[chosen]), self.scored.score[self.people[chosen]]
         rows, likeness = (
             RowChecks(self.markers, self.scored, self.calls),

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pgsgate.io.people_ids import are_among
 from pgsgate.training.association import group_tests, pool
 from pgsgate.training.fit import Trait
 from pgsgate.training.genome_wide.ld import Ld
@@ -47,7 +48,7 @@ class CohortShrinkage:
     def fit(self, people: pd.DataFrame, trait: Trait) -> pd.DataFrame:
         """The variants with their `weight`. Any people new to the meta-analysis are added to it."""
         estimates, settings = self._estimates, self._settings
-        new = ~people.index.isin(self._tested)
+        new = ~are_among(people.index, self._tested)
         if new.any() and settings.gwas.own:
             adjusters, in_files = _covariates(people, trait)[new], estimates.sort_index()
             groups = group_tests(self._source, people[new], adjusters, trait.binary).values()
