@@ -111,9 +111,9 @@ def _serve() -> None:
                 break
             database, method, *arguments = json.loads(line)
             try:
-                answer = getattr(opened(Path(database)), method)(*arguments), None
+                answer = [getattr(opened(Path(database)), method)(*arguments), None]
             except RegistryError as error:
-                answer = None, vars(error)
+                answer = [None, vars(error)]
             print(json.dumps(answer), file=answers, flush=True)
     os._exit(0)
 
