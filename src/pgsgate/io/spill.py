@@ -18,6 +18,7 @@ T = TypeVar("T")
 IN_MEMORY = 256 << 20  # bytes that are held before any are moved
 _SEGMENT = 1 << 30  # bytes mapped at once, since each map holds a file descriptor
 _ALIGNMENT = 64
+_SHORT = 2000  # rows
 
 
 class _Pickler(pickle.Pickler):
@@ -32,7 +33,7 @@ class _Pickler(pickle.Pickler):
 def is_blank(values: np.ndarray) -> bool:
     if values.dtype != np.float64 or not values.size:
         return False
-    return bool(np.isnan(values.flat[0]) and np.isnan(values).all())
+    return bool(np.isnan(values.flat[0]) and (not any(values.strides) or np.isnan(values).all()))
 
 
 class Spill:
@@ -43,13 +44,17 @@ class Spill:
 
     def __init__(self, *, needed: bool = True) -> None:
         self._needed, self._room, self._lock = needed, IN_MEMORY, threading.Lock()
+        self._short_room = IN_MEMORY // 256  # rows
         self._maps: list[mmap.mmap] = []
         self._file: IO[bytes]
         self._filled = 0
 
-    def put(self, value: T) -> T:
-        """A value equal to `value`, whose arrays may be in the file, and must not be written to."""
-        if not self._needed:
+    def put(self, value: T, rows: int) -> T:
+        """A value equal to `value`, whose arrays may be in the file, and must not be written to.
+
+        `rows` is their length. Short ones take longer to move than they did to make.
+        """
+        if not self._needed or self._keeps_short(rows):
             return value
         buffers: list[pickle.PickleBuffer] = []
         _Pickler(shell := io.BytesIO(), protocol=5, buffer_callback=buffers.append).dump(value)
@@ -60,6 +65,12 @@ class Spill:
             else:
                 arrays = [self._written(array) for array in arrays]
         return pickle.loads(shell.getvalue(), buffers=arrays)
+
+    def _keeps_short(self, rows: int) -> bool:
+        with self._lock:
+            if keeps := rows < min(_SHORT, self._short_room):
+                self._short_room -= rows
+            return keeps
 
     def each(self, values: Iterable[T]) -> Iterator[T]:
         """With a `release` after each of `values` is used."""

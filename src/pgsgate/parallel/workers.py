@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -55,11 +56,21 @@ def start_workers(
 
 @contextmanager
 def each_on_threads(
-    function: Callable[[Any], T], items: Iterable[Any], threads: int | None
+    function: Callable[[Any], T],
+    items: Iterable[Any],
+    threads: int | None,
+    is_small: Callable[[Any], bool] = lambda _item: False,
 ) -> Iterator[Iterator[T]]:
-    """For uneven work whose results take little memory, so that no thread waits for another."""
-    with _pool(thread_count(threads)) as pool:
-        yield pool.map(function, items)
+    """For uneven work whose results take little memory, so that no thread waits for another.
+
+    Small items spend their time in Python, where threads slow each other, so they share one.
+    """
+    with _pool(count := thread_count(threads)) as pool, _pool(1) as single:
+        futures = deque(
+            (single if count > 1 and is_small(item) else pool).submit(function, item)
+            for item in items
+        )
+        yield (futures.popleft().result() for _ in range(len(futures)))
 
 
 def ahead(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:

@@ -3,6 +3,7 @@
 import threading
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,7 @@ from pgsgate.weights.faults import ZERO_WEIGHTS, parse_allow
 from pgsgate.weights.table import WeightTable
 
 _ROW_BYTES = 5  # fewer than a row of weights takes, even compressed
+_SMALL_BYTES = 200_000
 _in_turn = threading.Lock()
 
 
@@ -53,9 +55,11 @@ def load_all(
         loaded = _loaded(options, source)
         if isinstance(loaded, PgsgateError) or len(sources) == len(loaded.tables) == 1:
             return loaded
-        return LoadedScores([*map(spill.put, loaded.tables)], loaded.refused)
+        return LoadedScores(
+            [spill.put(table, len(table)) for table in loaded.tables], loaded.refused
+        )
 
-    with each_on_threads(set_aside, sources, threads) as each:
+    with each_on_threads(set_aside, sources, threads, _is_small) as each:
         for source, loaded in zip(sources, counted(each, len(sources), progress), strict=True):
             if isinstance(loaded, PgsgateError):
                 found.append((source_name(source), loaded))
@@ -72,6 +76,14 @@ def load_all(
     if not sound:
         raise next(iter(unread.values()))
     return NamedScores(list(named), sound, unread, all_zero)
+
+
+def _is_small(source: Tabular) -> bool:
+    if isinstance(source, pd.DataFrame):
+        return len(source) < work_cache.FEWEST_ROWS
+    with suppress(OSError):
+        return Path(source).stat().st_size < _SMALL_BYTES
+    return False
 
 
 def _loaded(options: dict[str, Any], source: Tabular) -> LoadedScores | PgsgateError:

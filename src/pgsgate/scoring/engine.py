@@ -144,7 +144,7 @@ def score_cohort(
         for n, table in enumerate(each(tables)):
             with refused.of(n, InputError):
                 moved = to_build(lifted.pop(n), build, chain)
-                lifted[n] = moved if moved.rows is table.rows else spill.put(moved)
+                lifted[n] = moved if moved.rows is table.rows else spill.put(moved, len(moved))
         variants = in_one_piece(find_variants(each(lifted.values()), genotypes.find))
         pa.default_memory_pool().release_unused()  # the text that was read, before matching's peak
 
@@ -275,13 +275,15 @@ def _model_scores(
     on_y, with_y = model.on_y, has_y.sum() or np.nan
     call_rate[model.rows[on_y]] = np.minimum(total.called[model.unit[on_y]] / with_y, 1)
     found = _without_uncalled(model, call_rate, people)
-    frequency, call_rate = spill.put((model.effect_frequency(total.copies), call_rate))
+    frequency, call_rate = spill.put(
+        (model.effect_frequency(total.copies), call_rate), len(call_rate)
+    )
     return ModelScores(
         table=model.table,
         score=columns["score"],
         coverage=coverage,
         frequencies=compare_frequencies(model.table, frequency, people),
-        harmonization=found if found is model.harmonization else spill.put(found),
+        harmonization=found if found is model.harmonization else spill.put(found, len(call_rate)),
         effect_frequency=frequency,
         call_rate=call_rate,
         parts=parts,

@@ -38,12 +38,12 @@ class Fates:
         return rows.to_pandas().astype(positions | {"cohort_ref": "str", "cohort_alt": "str"})
 
     def write(self, path: StrPath, spill: Spill, progress: Progress | None) -> None:
-        pieces = [*self._pieces()]
+        pieces = self._gathered()
         names = self._piece((0, len(self.tables[0]))).column_names
         write_slices(
             path,
             names,
-            self._piece,
+            lambda some: pa.concat_tables(map(self._piece, some)),
             spill.each(counted(pieces, len(pieces), progress)),
             compiled=True,
         )
@@ -51,6 +51,18 @@ class Fates:
     def _pieces(self) -> Iterator[Piece]:
         for number, table in enumerate(self.tables):
             yield from ((number, first) for first in range(0, len(table), _PIECE))
+
+    def _gathered(self) -> list[list[Piece]]:
+        """Small models are written together, as each write has a cost of its own."""
+        gathered: list[list[Piece]] = []
+        filled = _PIECE
+        for number, first in self._pieces():
+            if filled >= _PIECE // 2:
+                gathered.append([])
+                filled = 0
+            gathered[-1].append((number, first))
+            filled += len(self.tables[number]) - first
+        return gathered
 
     def _piece(self, piece: Piece) -> pa.Table:
         number, first = piece

@@ -18,6 +18,7 @@ from pgsgate.validators.harmonization.variant_index import VariantIndex
 from pgsgate.weights.table import WeightTable
 
 _MATCHED_ON = ["allele", "chrom", "position", "id", "ref", "alt"]
+_SMALL = 5000  # rows
 
 
 def match_each(
@@ -47,9 +48,11 @@ def match_each(
         found = _matched(table, own, genotypes, palindromic, lambda at: alt_frequencies(place[at]))
         rivals = replace(found.rivals, variant=place[found.rivals.variant])
         spill.release()
-        return spill.put(replace(found, variant=place[found.variant], rivals=rivals))
+        return spill.put(replace(found, variant=place[found.variant], rivals=rivals), len(table))
 
-    with each_on_threads(match, tables.values(), threads) as matches:
+    with each_on_threads(
+        match, tables.values(), threads, lambda table: len(table) < _SMALL
+    ) as matches:
         return dict(zip(tables, counted(matches, len(tables), progress), strict=True))
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from pgsgate.core.arrays import blocks, stable_order
 from pgsgate.core.genome import CHROMOSOME_NAMES, Build, X, Y, haploid_in_men
-from pgsgate.io.spill import Spill
+from pgsgate.io.spill import Spill, is_blank
 from pgsgate.scoring.kept_calls import KeptBlock, KeptCalls
 from pgsgate.scoring.split_sites import Site
 from pgsgate.scoring.terms import HAPLOID_EXTRA, MISSING, VALUES, VARIANCE, Terms, added_variance
 from pgsgate.validators.harmonization.result import Harmonization
-from pgsgate.validators.keys import distinct
+from pgsgate.validators.keys import shares_key
 from pgsgate.weights import moments
 from pgsgate.weights.table import WeightTable
 
@@ -52,21 +52,24 @@ class ModelColumns:
         self.table, self.harmonization, self._layout = table, harmonization, layout
         self._columns: dict[str, int] = {}  # each one's number in the job
         self._frozen = table.column("frequency")  # by weight row
+        self._any_frozen = not is_blank(self._frozen)
         self.part_rows: dict[str, int] = {}  # filled by `score_terms`
         unit = harmonization.variant.astype(np.int64)
         counts_effect = harmonization.counts_alt.copy()
         for row, site in _split_sites(harmonization):
             unit[row], counts_effect[row] = layout.site_unit(site), True
-        self.rows = rows = np.flatnonzero(harmonization.scored)
+        rows = np.flatnonzero(harmonization.scored)
+        # In the order of their units, which spares sorting terms and keeps look-ups in the cache.
+        self.rows = rows = rows[stable_order(unit[rows])]
         self.rows, self.unit, self._counts_effect, self.on_y = layout.spill.put(
-            (rows, unit[rows], counts_effect[rows], self._of_cohort("chrom") == Y)
+            (rows, unit[rows], counts_effect[rows], self._of_cohort("chrom") == Y), len(rows)
         )
         self._y_columns: dict[int, int] = {}  # for a column, that of its rows on Y
 
     @property
     def is_plain(self) -> bool:
         """Whether each row has a unit to itself, and applies to everybody."""
-        return not self.on_y.any() and len(distinct(self.unit)) == len(self.unit)
+        return not self.on_y.any() and not shares_key(self.unit).any()
 
     def score_terms(self, *, in_parts: bool) -> Iterator[Terms]:
         return map(self._y_apart, self._score_terms(in_parts))
@@ -111,10 +114,9 @@ class ModelColumns:
                 yield self._y_apart(Terms.of(self.unit[at], self._column(name), values, kinds))
 
     def _in_blocks(self, among: np.ndarray | None = None) -> list[np.ndarray]:
-        """Places among the scored rows, in the order of their units, which spares sorting terms."""
-        order = stable_order(self.unit)
-        order = order if among is None else order[among[order]]
-        return [order[block] for block in blocks(len(order))]
+        """Places among the scored rows."""
+        places = np.arange(len(self.rows)) if among is None else np.flatnonzero(among)
+        return [places[block] for block in blocks(len(places))]
 
     def _y_apart(self, terms: Terms) -> Terms:
         if not self.on_y.any():
@@ -150,7 +152,9 @@ class ModelColumns:
         weights, values = self.table.genotype_weights(rows), np.empty((len(rows), 4))
         for copies in range(3):
             values[:, copies] = np.where(counts_effect, weights[:, copies], weights[:, 2 - copies])
-        values[:, MISSING] = moments.mean(weights, self._frozen[rows])
+        values[:, MISSING] = (
+            moments.mean(weights, self._frozen[rows]) if self._any_frozen else np.nan
+        )
         return values
 
     def results(self, sums: np.ndarray) -> dict[str, np.ndarray]:
@@ -181,12 +185,9 @@ class ModelColumns:
         return KeptCalls(ids, self.units_of(rows), counts_effect, chrom, position, on_x, blocks)
 
     def _at(self, rows: np.ndarray, by_scored_row: np.ndarray, otherwise: int) -> np.ndarray:
-        found, scored = (
-            np.full(len(rows), otherwise, by_scored_row.dtype),
-            self.harmonization.scored,
-        )
-        found[scored[rows]] = by_scored_row[self.rows.searchsorted(rows[scored[rows]])]
-        return found
+        by_row = np.full(len(self.table), otherwise, by_scored_row.dtype)
+        by_row[self.rows] = by_scored_row
+        return by_row[rows]
 
     def absent_as_missing(self, has_y: np.ndarray) -> dict[str, np.ndarray]:
         """What the rows that are not scored add to each column, if taken as missing calls."""

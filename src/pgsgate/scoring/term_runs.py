@@ -46,4 +46,5 @@ class TermRuns:
         return terms
 
     def _add(self, parts: list[Terms]) -> None:
-        self._runs.append(self._spill.put(Terms.joined(parts).by_unit()))
+        run = Terms.joined(parts).by_unit()
+        self._runs.append(self._spill.put(run, len(run.unit)))

@@ -8,7 +8,7 @@ from pgsgate.core.arrays import blocks, is_sorted, stable_order
 
 def distinct(keys: np.ndarray) -> np.ndarray:
     """Sorted and unique."""
-    keys = np.sort(keys)
+    keys = keys if is_sorted(keys) else np.sort(keys)
     return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
 
 

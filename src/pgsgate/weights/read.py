@@ -21,7 +21,7 @@ from pgsgate.weights.history import ALLELES_FROM
 from pgsgate.weights.layouts import normal
 from pgsgate.weights.rows import read_rows
 from pgsgate.weights.source import WeightSource, open_source
-from pgsgate.weights.table import WeightTable
+from pgsgate.weights.table import COLUMNS, WeightTable
 from pgsgate.weights.values import effect_type
 
 MAX_SCORES = 10_000
@@ -81,14 +81,14 @@ def read_weights(
         if len(cells) and not len(selected):
             selected.findings.add(ZERO_WEIGHTS, "Every weight is zero or empty.", column="weight")
         if len(selected):
-            frame = read_rows(selected, harmonized=positions.harmonized)
+            read = read_rows(selected, harmonized=positions.harmonized)
         else:
-            frame = WeightTable.from_columns(name, None, line=[]).rows
-        on = positions.build if frame["position"].to_numpy().any() else None
+            read = {k: WeightTable.from_columns(name, None, line=[]).column(k) for k in COLUMNS}
+        on = positions.build if read["position"].any() else None
         # Catalog format 1 states the type of weight on each row.
         types = [kind for kind in names_of(selected.labels("weight_type", str)) if kind]
         stated = {"weight_type": types[0]} if len(types) == 1 else {}
-        table = WeightTable(name, frame, on, str(source.path), stated | header)
+        table = WeightTable.of_arrays(name, read, on, str(source.path), stated | header)
         scores.append(UncheckedScore(table, selected.findings, source.columns.layout, tuple(notes)))
     return scores
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,8 +46,8 @@ def is_catalog_id(column: pd.Series | ExtensionArray) -> np.ndarray:
     return fits
 
 
-def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
-    """Every row is kept. One that no genotype can score is given the reason."""
+def read_rows(cells: RoleCells, *, harmonized: bool) -> dict[str, Any]:
+    """A WeightTable's columns. Every row is kept, with the reason if no genotype can score it."""
     (effect, other), (position, unreadable), names, (ids, commented) = together(
         partial(_alleles, cells),
         partial(cells.positions, "position"),
@@ -78,7 +79,7 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
         unscorable = choose(np.asarray(unscorable != ""), unscorable, found)
 
     weight, by_genotype = read_values(cells)
-    columns = {
+    return {
         "line": cells.findings.lines,
         "rsid": pd.array(ids, dtype="str"),
         "chrom": chrom,
@@ -91,7 +92,6 @@ def read_rows(cells: RoleCells, *, harmonized: bool) -> pd.DataFrame:
         "unscorable": unscorable,
         "indel_type": _indel_type(cells, effect, other),
     }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _ids(cells: RoleCells) -> tuple[pa.Array, np.ndarray]:

@@ -56,6 +56,13 @@ class WeightTable:
         rows = rows.assign(**{k: blank for k, (_, blank) in COLUMNS.items() if k not in rows})
         return cls(name, rows[list(COLUMNS)].astype({k: v[0] for k, v in COLUMNS.items()}), build)
 
+    @classmethod
+    def of_arrays(cls, name: str, columns: dict[str, Any], *others: Any) -> WeightTable:
+        """From all of `COLUMNS`, each already of its type. Nothing is copied."""
+        table = cls(name, pd.DataFrame(columns, copy=False), *others)
+        table._columns.update(columns)
+        return table
+
     def __len__(self) -> int:
         return len(self.rows)
 
