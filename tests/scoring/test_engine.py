@@ -8,11 +8,21 @@ from pgsgate.genotypes import spans
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.genotypes.plink.bed import BedFile
 from pgsgate.genotypes.plink.pgen import reader as pgen
+from pgsgate.parallel import spread
+from pgsgate.scoring import engine, plan
 from pgsgate.scoring.engine import score_cohort
 from pgsgate.weights.table import WeightTable
 from tests.scoring.made_up import contributions, draw, plink2
 
-pytestmark = pytest.mark.usefixtures("small_blocks")
+pytestmark = pytest.mark.usefixtures("small_blocks", "each_way_of_summing")
+
+
+@pytest.fixture(params=["by chunk", "shared"])
+def each_way_of_summing(request, monkeypatch):
+    if request.param == "shared":  # as for a catalogue in a biobank
+        monkeypatch.setattr(engine, "_MOST_SUMS", 0)
+        monkeypatch.setattr(plan, "_HELD_BYTES", 500)
+        monkeypatch.setattr(spread, "_SHORTEST", 32)
 
 
 def scored(tables, files, **options):
@@ -227,6 +237,18 @@ def test_a_model_with_no_variant_in_the_cohort_scores_zero_and_covers_nothing():
     table, _ = cohort.model(position=np.arange(40) + 1)
     [model] = scored([table], cohort.bed(), parts=1, missingness=True, variance=True).models
     assert (model.coverage.scored, model.score.any(), model.parts) == (0, False, {})
+
+
+@pytest.mark.parametrize("write", ["bed", "vcf"])
+def test_models_of_every_density_are_right_for_every_person_on_any_threads(write):
+    cohort = draw(700, 40, missing=0.02)
+    sizes = [40] * 9 + [30, 12, 3]
+    models = [mixed_model(cohort.variants(slice(size)), n) for n, size in enumerate(sizes)]
+    tables, path = [table for table, _ in models], getattr(cohort, write)()
+    one, three = (scored(tables, path, threads=n).models for n in (1, 3))
+    for alone, shared, (table, copies) in zip(one, three, models, strict=True):
+        assert_close(shared.score, contributions(table, copies).sum(axis=0))
+        np.testing.assert_array_equal(shared.score, alone.score)
 
 
 def test_any_number_of_threads_gives_the_same_bits_and_progress_ends_at_the_total(small_chunks):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgsgate.scoring.packed import in_sample_order
+from pgsgate.scoring.packed_kernel import put_in_sample_order
 from pgsgate.scoring.wide_kernel import BATCH, LANES, add_wide
 
 LARGEST = 2**31 - 1  # the sum that half of a lane can hold
@@ -43,11 +43,12 @@ class WholeSums:
             self.carry()
         self._reach += values.reach
         rows, columns = np.arange(len(packed)), np.arange(len(self._pairs))
-        add_wide(packed, rows, values.lanes, columns, self._pairs)
+        add_wide(packed, rows, values.lanes, columns, self._pairs, 0, packed.shape[1])
 
     def carry(self) -> None:
         for number, lane in enumerate(self._pairs):
-            pair = in_sample_order(lane)[: self._totals.shape[1]]
+            put_in_sample_order(lane)
+            pair = lane[: self._totals.shape[1]]
             low = pair.astype(np.int32)
             for total, half in zip(
                 self._totals[2 * number :], (low, (pair - low) >> 32), strict=False

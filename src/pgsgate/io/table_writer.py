@@ -19,7 +19,8 @@ T = TypeVar("T")
 NEEDS_QUOTES = '"\t\r\n'
 
 _SLICE_ROWS, _SLICE_CELLS = 1 << 16, 1 << 18  # the most that is written at a time
-_FEWEST_COMPILED = 2000  # rows
+_FEWEST_ROWS = 1024  # in a slice
+_FEWEST_COMPILED = 20_000  # cells
 _FORMULA_MARKS = "=+-@"
 _FORMULA = r"^[\s']*[=+\-@]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -36,7 +37,8 @@ def write_table(frame: pd.DataFrame, path: StrPath, *, compiled: bool = False) -
         frame = frame.reset_index()
     columns = [_arrow(column) for _, column in frame.items()]
     rows = pa.table(columns, names=[str(place) for place in range(len(columns))])
-    step = min(_SLICE_ROWS, _SLICE_CELLS // (len(columns) + 1) + 1)
+    # Each slice costs time for every column, which enough rows must repay.
+    step = min(_SLICE_ROWS, max(_SLICE_CELLS // (len(columns) + 1) + 1, _FEWEST_ROWS))
     write_slices(
         path, frame.columns, lambda at: rows.slice(at, step), range(0, len(rows), step), compiled
     )
@@ -72,7 +74,7 @@ def _as_bytes(rows: pa.Table, compiled: bool) -> pa.Buffer:
             if holds_any(column, _FORMULA_MARKS):
                 column = _guarded(column)
         columns.append(column)
-    if compiled and quoting == "none" and len(rows) >= _FEWEST_COMPILED:
+    if compiled and quoting == "none" and len(rows) * len(columns) >= _FEWEST_COMPILED:
         from pgsgate.io.text.row_kernels import joined_rows
 
         return pa.py_buffer(joined_rows(columns))

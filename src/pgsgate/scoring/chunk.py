@@ -1,9 +1,8 @@
-"""Score one chunk of variants. Threads and cluster workers all run `score_chunk`."""
+"""Read and score one chunk of variants, on a thread or a cluster's worker."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from functools import partial, reduce
-from operator import iadd
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,14 @@ from pgsgate.genotypes.reader import Dosages, HardCalls, RareCalls
 from pgsgate.parallel.workers import checkpoint
 from pgsgate.scoring import dosage_kernel, packed, rare_kernel
 from pgsgate.scoring.block_values import BlockValues
+from pgsgate.scoring.column_sums import Calls, ColumnSums
+from pgsgate.scoring.held_calls import HeldCalls
 from pgsgate.scoring.kept_calls import Keep, KeptBlock, keep_block
-from pgsgate.scoring.split_sites import Block, Site, SiteAssembler
-from pgsgate.scoring.terms import MISSING, Terms
+from pgsgate.scoring.split_sites import Site, SiteAssembler
+from pgsgate.scoring.terms import Terms
 
 ACROSS_FILES = -1
+Add = Callable[[Calls, BlockValues], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,27 +37,46 @@ class Chunk:
 
 
 @dataclass(frozen=True, eq=False)
-class Sums:
-    """Of a chunk, or of a whole job."""
+class Read:
+    """What a chunk's calls show of its units."""
 
-    sums: np.ndarray  # (columns, people)
-    called: np.ndarray  # by unit: the people with a call
-    copies: np.ndarray  # by unit: their mean copies; NaN if there are none, or it was not read
-    kept: list[KeptBlock] = field(default_factory=list)
+    units: np.ndarray  # by the job's numbers
+    called: np.ndarray  # the people with a call
+    copies: np.ndarray  # their mean copies; NaN if there are none
+    kept: list[KeptBlock]
 
 
-def score_chunk(genotypes: Genotypes, chunk: Chunk) -> tuple[np.ndarray, np.ndarray, Sums]:
-    """The chunk's `columns` and `units`, and their sums.
+def score_chunk(genotypes: Genotypes, chunk: Chunk) -> tuple[np.ndarray, Read, np.ndarray]:
+    """The chunk's `columns`, what was read, and their sums by person.
 
     A file is scored in its own sample order, so that only the sums need rearranging.
     """
+    sums = ColumnSums(len(chunk.columns), len(_included(genotypes, chunk.file)))
+    read = _read(genotypes, chunk, sums.add)
+    if chunk.file == ACROSS_FILES:
+        return chunk.columns, read, sums.finish()
+    return chunk.columns, read, genotypes.by_person(chunk.file, sums.finish())
+
+
+def hold_chunk(
+    genotypes: Genotypes, chunk: Chunk
+) -> tuple[int, Read, list[tuple[Calls, BlockValues]]]:
+    """The chunk's `file`, what was read, and what is still to be added to the job's columns."""
+    held = HeldCalls(len(chunk.units), chunk.columns)
+    return chunk.file, _read(genotypes, chunk, held.add), held.blocks()
+
+
+def _included(genotypes: Genotypes, file: int) -> np.ndarray:
+    return np.ones(len(genotypes.ids), bool) if file == ACROSS_FILES else genotypes.included(file)
+
+
+def _read(genotypes: Genotypes, chunk: Chunk, add: Add) -> Read:
     across, file = chunk.file == ACROSS_FILES, genotypes.files[chunk.file]
-    source = genotypes if across else file
-    included = np.ones(len(genotypes.ids), bool) if across else genotypes.included(chunk.file)
+    source, included = genotypes if across else file, _included(genotypes, chunk.file)
     samples = None if across else genotypes.places[chunk.file]
     if chunk.keep and (people := chunk.keep.people) is not None:
         samples = people if samples is None else samples[people]
-    scorer = _ChunkScorer(chunk, included, samples)
+    scorer = _ChunkScorer(chunk, included, samples, add)
     sites = SiteAssembler(chunk.sites, len(included))
     first, unread = 0, np.ones(len(chunk.variants), bool)
     with reading(file.path):
@@ -73,33 +94,32 @@ def score_chunk(genotypes: Genotypes, chunk: Chunk) -> tuple[np.ndarray, np.ndar
             first += len(block)
     if first != len(rows):
         raise RuntimeError(f"The reader gave {first} of {len(rows)} variants.")
-    sums = scorer.sums() if across else genotypes.by_person(chunk.file, scorer.sums())
-    return chunk.columns, chunk.units, Sums(sums, scorer.called, scorer.copies, scorer.kept)
+    return Read(chunk.units, scorer.called, scorer.copies, scorer.kept)
 
 
 class _ChunkScorer:
-    def __init__(self, chunk: Chunk, included: np.ndarray, kept_samples: np.ndarray | None) -> None:
-        self._units, self._kept_samples = chunk.units, kept_samples
+    """Counts each block's calls, and so settles what each call adds."""
+
+    def __init__(
+        self, chunk: Chunk, included: np.ndarray, kept_samples: np.ndarray | None, add: Add
+    ) -> None:
+        self._units, self._kept_samples, self._add = chunk.units, kept_samples, add
         self._to_keep = np.isin(chunk.units, chunk.keep.rows if chunk.keep else [])
         self.kept: list[KeptBlock] = []
         self._terms, self._included = chunk.terms, included
         self._people = np.count_nonzero(included)
-        self._mask = packed.sample_mask(included)
         self._starts = np.append(
             0, np.bincount(chunk.terms.unit, minlength=len(chunk.units)).cumsum()
         )
-        self._shape = len(chunk.columns), len(included)
-        self._of_calls: packed.PackedSums | None = None
-        self._unpacked: np.ndarray | None = None
-        # By column, for the few that only count missing hard calls.
-        self._counts: dict[int, packed.CodeCounts] = defaultdict(
-            partial(packed.CodeCounts, len(included))
-        )
-        self._for_all = np.zeros((len(chunk.columns), 1))  # what the usual calls add
+        self._column_type = np.min_scalar_type(len(chunk.columns))
         self.called = np.zeros(len(chunk.units), np.int64)
         self.copies = np.full(len(chunk.units), np.nan)
 
-    def add(self, units: np.ndarray, block: Block | RareCalls) -> None:
+    @cached_property
+    def _mask(self) -> np.ndarray:
+        return packed.sample_mask(self._included)
+
+    def add(self, units: np.ndarray, block: Calls) -> None:
         """Add a block whose rows are these units."""
         if len(rows := np.flatnonzero(self._to_keep[units])):
             own, width = self._units[units[rows]], len(self._included)
@@ -108,77 +128,40 @@ class _ChunkScorer:
         row = np.repeat(np.arange(len(units)), count)
         places = np.arange(len(row)) + (first + count - count.cumsum())[row]
         # Small integers are sorted by counting.
-        columns = self._terms.column[places].astype(np.min_scalar_type(self._shape[0]))
+        columns = self._terms.column[places].astype(self._column_type)
         order = np.argsort(columns, kind="stable")
         terms, row = self._terms[places[order]], row[order]
-        if isinstance(block, HardCalls):
-            self._add_hard_calls(units, block, terms, row)
-        elif isinstance(block, RareCalls):
-            self._add_rare_calls(units, block, terms, row)
+        if isinstance(block, Dosages):
+            one_copy = (
+                self._checked(block.one_copy(), len(units)) if terms.dominance.any() else None
+            )
+            block = Dosages(self._checked(block.dosage, len(units)), one_copy)
+            counted = self._sum_dosages(block)
         else:
-            self._add_dosages(units, block, terms, row)
+            none, one, two = self._count_calls(block)
+            counted = none + one + two, one + 2 * two, one
+        self._add(block, self._values(units, terms, row, *counted))
 
-    def sums(self) -> np.ndarray:
-        parts = [] if self._of_calls is None else [self._of_calls.finish()]
-        parts += [] if self._unpacked is None else [self._unpacked]
-        sums = reduce(iadd, parts or [np.zeros(self._shape)])
-        for column, counts in self._counts.items():
-            sums[column] += counts.total()
-        return iadd(sums, self._for_all) if self._for_all.any() else sums
-
-    def _unpacked_sums(self) -> np.ndarray:
-        if self._unpacked is None:
-            self._unpacked = np.zeros(self._shape)
-        return self._unpacked
-
-    def _add_hard_calls(
-        self, units: np.ndarray, block: HardCalls, terms: Terms, row: np.ndarray
-    ) -> None:
-        counts = packed.count_codes(block.packed, self._mask)
-        none, one, two = (counts[:, block.copies.index(copies)] for copies in range(3))
-        added = self._values(units, terms, row, none + one + two, one + 2 * two, one)
-        # A column that only counts missing calls has a quicker kernel.
-        sums_more = (added.values != (0, 0, 0, 1)).view(np.uint32)[:, 0] != 0
-        counting = np.bincount(added.column, sums_more, self._shape[0]) == 0
-        ends = added.ends(self._shape[0])
-        for column in np.flatnonzero(counting & (np.diff(ends) > 0)).tolist():
-            rows = added.row[ends[column] : ends[column + 1]]
-            self._counts[column].add(block.packed, rows, block.copies.index(-1))
-        added = added.only(~counting[added.column])
-        by_code = [MISSING if copies < 0 else copies for copies in block.copies]
-        self._of_calls = self._of_calls or packed.PackedSums(*self._shape)
-        self._of_calls.add_terms(block.packed, replace(added, values=added.values.take(by_code, 1)))
-
-    def _add_rare_calls(
-        self, units: np.ndarray, block: RareCalls, terms: Terms, row: np.ndarray
-    ) -> None:
-        counts, each = np.empty((len(units), 4), np.int64), np.arange(len(units))
+    def _count_calls(self, block: HardCalls | RareCalls) -> list[np.ndarray]:
+        """By variant, the people with 0, 1 and 2 copies."""
+        if isinstance(block, HardCalls):
+            counts = packed.count_codes(block.packed, self._mask)
+            return [counts[:, block.copies.index(copies)] for copies in range(3)]
+        counts, each = np.empty((len(block.usual), 4), np.int64), np.arange(len(block.usual))
         included = self._included[: 0 if self._people == len(self._included) else None]
         rare_kernel.count_listed(block.ends, block.entries, included.view(np.uint8), counts)
         counts[each, block.usual] += self._people - counts.sum(axis=1)
-        none, one, two, _ = counts.T
-        added = self._values(units, terms, row, none + one + two, one + 2 * two, one)
-        usual = added.values[np.arange(len(added.row)), block.usual[added.row]]
-        self._for_all[:, 0] += np.bincount(added.column, usual, self._shape[0])
-        unusual = added.column, added.row, added.values - usual[:, None]
-        rare_kernel.add_listed(block.ends, block.entries, *unusual, self._unpacked_sums())
+        return [*counts.T[:3]]
 
-    def _add_dosages(
-        self, units: np.ndarray, block: Dosages, terms: Terms, row: np.ndarray
-    ) -> None:
-        dosage = one_copy = self._checked(block.dosage, len(units))
-        called, copies, ones = np.zeros((3, len(units)))
-        if terms.dominance.any():
-            one_copy = self._checked(block.one_copy(), len(units))
-            uncalled = np.isnan(dosage)
-            dosage_kernel.sum_called(
-                np.where(uncalled, dosage, one_copy), self._included.view(np.uint8), called, ones
-            )
-        dosage_kernel.sum_called(dosage, self._included.view(np.uint8), called, copies)
-        added = self._values(units, terms, row, called, copies, ones)
-        dosage_kernel.add_terms(
-            dosage, one_copy, added.column, added.row, added.values, self._unpacked_sums()
-        )
+    def _sum_dosages(self, block: Dosages) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By variant: the people with a call, their copies, and those expected to have one copy."""
+        called, copies, ones = np.zeros((3, len(block)))
+        included = self._included.view(np.uint8)
+        if block.heterozygous is not None:
+            one_copy = np.where(np.isnan(block.dosage), block.dosage, block.heterozygous)
+            dosage_kernel.sum_called(one_copy, included, called, ones)
+        dosage_kernel.sum_called(block.dosage, included, called, copies)
+        return called, copies, ones
 
     def _checked(self, matrix: np.ndarray, rows: int) -> np.ndarray:
         if matrix.shape != (rows, len(self._included)):

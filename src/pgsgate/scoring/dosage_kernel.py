@@ -39,7 +39,7 @@ def add_dosages(
 ) -> None:
     """Add to `sums[c, i]` the expectation of `values[c, v]`: for 0, 1, 2 copies and no call."""
     terms = BlockValues.of(values).nonzero()
-    add_terms(dosage, one_copy, terms.column, terms.row, terms.values, sums)
+    add_terms(dosage, one_copy, terms.column, terms.row, terms.values, sums, 0, dosage.shape[1])
 
 
 @kernel
@@ -50,11 +50,12 @@ def add_terms(
     variant: np.ndarray,
     values: np.ndarray,
     sums: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
-    """`one_copy` is read only for values that are not linear in the copies."""
-    samples = dosage.shape[1]
-    for first in range(0, samples, _TILE):
-        last = min(first + _TILE, samples)
+    """For some of the samples. `one_copy` is read only for values not linear in the copies."""
+    for first in range(start, stop, _TILE):
+        last = min(first + _TILE, stop)
         for term in range(len(values)):
             tile, row = sums[column[term], first:last], dosage[variant[term], first:last]
             none, one = values[term, 0], values[term, 1]

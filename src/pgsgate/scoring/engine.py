@@ -17,9 +17,9 @@ from pgsgate.evidence.coverage import Coverage, FrequencyAgreement
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import in_one_piece
 from pgsgate.io.spill import Spill
-from pgsgate.parallel.workers import Progress, Run, Scheduler, start_workers
+from pgsgate.parallel.spread import Spread
+from pgsgate.parallel.workers import Progress, Run, Scheduler, start_workers, thread_count
 from pgsgate.scoring.allele_counts import AlleleCounts
-from pgsgate.scoring.chunk import Sums
 from pgsgate.scoring.kept_calls import Keep, KeptCalls
 from pgsgate.scoring.lost_chromosomes import (
     USUAL_COVERAGE,
@@ -29,7 +29,7 @@ from pgsgate.scoring.lost_chromosomes import (
 from pgsgate.scoring.matching import match_each
 from pgsgate.scoring.missing_calls import MissingCalls
 from pgsgate.scoring.model_columns import CLASSES, JobLayout, ModelColumns
-from pgsgate.scoring.plan import Job, run_job
+from pgsgate.scoring.plan import Job, Sums, run_job
 from pgsgate.scoring.term_runs import TermRuns
 from pgsgate.scoring.terms import Terms
 from pgsgate.validators.coverage.causes import Overlap, explain_each
@@ -42,6 +42,7 @@ from pgsgate.validators.liftover.lift import to_build
 from pgsgate.weights.table import WeightTable
 
 _FEW_PEOPLE = 10
+_MOST_SUMS = 1 << 23  # models × people, above which threads share one set of sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +198,9 @@ def score_cohort(
                 yield from model.score_terms(in_parts=n < parts)
                 yield from model.variance_terms() if variance else ()
 
-        job = _job(layout, terms())
+        is_large = len(models) * len(genotypes.ids) > _MOST_SUMS and scheduler is None
+        job_of = partial(_job, layout, Spread(run, thread_count(threads)) if is_large else None)
+        job = job_of(terms())
         if kept := [models[n].units_of(rows) for n, rows in kept_rows.items() if n in models]:
             job = replace(job, keep=Keep(np.unique(np.concatenate(kept)), kept_people))
         total = run_job(job, genotypes, run, progress)
@@ -206,7 +209,7 @@ def score_cohort(
             look_at(missing.with_many(total))
         if blank_sparse:
             sparse = missing.too_sparse(
-                total, lambda terms, columns: run_job(_job(layout, terms, columns), genotypes, run)
+                total, lambda terms, columns: run_job(job_of(terms, columns), genotypes, run)
             )
 
     scores, men = {}, male if variance else None
@@ -246,11 +249,15 @@ def _alt_frequencies(
     return run_job(only_counted, genotypes, run).copies[rows] / 2
 
 
-def _job(layout: JobLayout, parts: Iterable[Terms], columns: int | None = None) -> Job:
+def _job(
+    layout: JobLayout, spread: Spread | None, parts: Iterable[Terms], columns: int | None = None
+) -> Job:
     """`columns` defaults to those of the layout, to which making the `parts` can add."""
     terms = TermRuns(parts, len(layout.variants) + len(layout.sites), layout.spill)
     units = np.flatnonzero(terms.used)
-    return Job(layout.variants, list(layout.sites), units, terms, columns or layout.columns)
+    return Job(
+        layout.variants, list(layout.sites), units, terms, columns or layout.columns, spread=spread
+    )
 
 
 def _model_scores(

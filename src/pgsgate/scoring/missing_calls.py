@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from pgsgate.scoring.chunk import Sums
 from pgsgate.scoring.model_columns import JobLayout, ModelColumns, if_missing
+from pgsgate.scoring.plan import Sums
 from pgsgate.scoring.terms import Terms
 
 MOST_MISSING = 0.5  # of a model's scored rows, for `score` to give a sum

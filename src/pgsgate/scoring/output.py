@@ -123,4 +123,8 @@ def _places(model: ModelScores) -> int | None:
 
 
 def _rounded(sums: np.ndarray, places: int | None) -> np.ndarray:
-    return sums if places is None else sums.round(places) + 0.0  # and never -0
+    """In place, as a catalogue's sums can be most of the memory."""
+    if places is not None:
+        sums.round(places, out=sums)
+        sums += 0.0  # never -0
+    return sums

@@ -1,11 +1,13 @@
 """Counts and sums on a packed matrix: (variants, ceil(samples / 4)) bytes, lowest bits first."""
 
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
 from pgsgate.core.public import BACKGROUND
+from pgsgate.parallel.spread import Spread
 from pgsgate.scoring import count_kernel, packed_kernel, wide_kernel
 from pgsgate.scoring.block_values import BlockValues
 from pgsgate.scoring.wide_kernel import LANES
@@ -64,8 +66,9 @@ class CodeCounts:
 class PackedSums:
     """Sums by column and sample. Until `finish`, they lie in the order that suits the kernel."""
 
-    def __init__(self, columns: int, samples: int) -> None:
-        self._samples = samples
+    def __init__(self, columns: int, samples: int, spread: Spread | None = None) -> None:
+        self._samples, self._spread = samples, spread or Spread()
+        self._used = np.zeros(columns, bool)
         self._sums = np.zeros((columns, -(-samples // 128) * 128))
 
     def add(self, packed: np.ndarray, values: np.ndarray) -> None:
@@ -87,34 +90,31 @@ class PackedSums:
             raise ValueError("The terms do not fit the calls.")
         rows, place, count = np.flatnonzero(used), used.cumsum() - 1, np.diff(ends)
         wide, dense, apart = _by_density(count, len(rows))
+        self._used |= count > 0
         listed = ends, place[terms.row], terms.values
         if len(wide):
             padded = -(-len(rows) // wide_kernel.BATCH) * wide_kernel.BATCH
             values = np.zeros((-(-len(wide) // LANES), padded, 4, LANES))
             packed_kernel.lay_out(*listed, wide, values)
-            wide_kernel.add_wide(packed, rows, values, wide, self._sums)
+            self._run(wide_kernel.add_wide, packed, rows, values, wide)
         listed = ends, terms.row, terms.values
         if len(dense):
             values = np.zeros((len(dense), len(packed), 4, 1))
             packed_kernel.lay_out(*listed, dense, values)
-            packed_kernel.add_values(
-                packed, rows, values.reshape(values.shape[:3]), dense, self._sums
-            )
+            self._run(packed_kernel.add_values, packed, rows, values[..., 0], dense)
         if len(apart):
-            packed_kernel.add_apart(packed, *listed, apart, self._sums)
+            self._run(packed_kernel.add_apart, packed, *listed, apart)
+
+    def _run(self, kernel: Callable[..., None], packed: np.ndarray, *others: np.ndarray) -> None:
+        self._spread(partial(kernel, packed, *others, self._sums), packed.shape[1])
 
     def finish(self) -> np.ndarray:
         """Shape (columns, samples). Nothing can be added afterwards."""
         sums = self._sums
         del self._sums
-        for column in sums:
-            column[:] = in_sample_order(column)
+        for column in np.flatnonzero(self._used):
+            packed_kernel.put_in_sample_order(sums[column])
         return sums[:, : self._samples]
-
-
-def in_sample_order(sums: np.ndarray) -> np.ndarray:
-    """One column's, from the order that the kernels keep them in."""
-    return sums.reshape(-1, 4, 4, 8).transpose(0, 3, 2, 1).ravel()
 
 
 def _by_density(count: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -153,10 +153,17 @@ def _three_digits(index, at, tables, table, groups, to, half):  # type: ignore[n
 
 @kernel
 def add_values(
-    packed: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
+    packed: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    start_byte: int,
+    stop_byte: int,
 ) -> None:
     """`sums[columns[c], i] += values[c, v, code of sample i at v]`, for each `v` in `rows`.
 
+    Only the samples in those bytes of a row are summed. `start_byte` is a multiple of 32.
     `sums` is padded to runs of 128 samples, and sample 16a + 4b + c of a run is at 32c + 8b + a.
     """
     width = packed.shape[1]
@@ -174,7 +181,7 @@ def add_values(
         starts = room[: groups * _GROUP]
         for place in range(len(starts)):
             starts[place] = batch[min(place, len(batch) - 1)] * width
-        for first in range(0, width, _TILE):
+        for first in range(start_byte, stop_byte, _TILE):
             if first + _TILE > width:  # a whole tile could be read past the end of the calls
                 for place in range(len(starts)):
                     store(ends, place * _TILE, load_some(packed, starts[place] + first, 32))
@@ -192,6 +199,18 @@ def add_values(
                     low, high = as_floats(load(halves, 0, 32)), as_floats(load(halves, 32, 32))
                     added = (high * 2.0**18 + low + bases[c]) * units[c]
                     store(sums, to + 32 * run, load(sums, to + 32 * run, 32) + added)
+
+
+@kernel
+def put_in_sample_order(sums: np.ndarray) -> None:
+    """One column's, from the order that `add_values` keeps them in."""
+    run = np.empty(128, sums.dtype)
+    for first in range(0, len(sums), 128):
+        for place in range(128):
+            run[place] = sums[np.uintp(first + place)]
+        for sample in range(128):
+            place = 32 * (sample & 3) + 8 * (sample >> 2 & 3) + (sample >> 4)
+            sums[np.uintp(first + sample)] = run[np.uintp(place)]
 
 
 @kernel
@@ -215,6 +234,8 @@ def add_apart(
     values: np.ndarray,
     columns: np.ndarray,
     sums: np.ndarray,
+    start_byte: int,
+    stop_byte: int,
 ) -> None:
     """As `add_values`, with each column's own terms: a catalogue's small scores share few rows."""
     dense, rows = np.zeros((1, len(packed), 4)), np.empty(len(packed), np.int64)
@@ -228,4 +249,4 @@ def add_apart(
                 owner[at], rows[count], count = c, at, count + 1
             for code in range(4):
                 dense[0, at, code] = values[term, code] + (0 if is_new else dense[0, at, code])
-        add_values(packed, rows[:count], dense, columns[c : c + 1], sums)
+        add_values(packed, rows[:count], dense, columns[c : c + 1], sums, start_byte, stop_byte)

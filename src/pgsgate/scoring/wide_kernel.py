@@ -69,19 +69,25 @@ def _two_groups(tables, index, group, place):  # type: ignore[no-untyped-def]
 
 @kernel
 def add_wide(
-    packed: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray, sums: np.ndarray
+    packed: np.ndarray,
+    rows: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    start_byte: int,
+    stop_byte: int,
 ) -> None:
     """`sums[columns[8k + c], i] += values[k, v, code of sample i at rows[v], c]`.
 
-    `values` has zeros up to a whole `BATCH` of variants. `sums` is as `add_values` has it.
-    Both are float64, or both int64.
+    `values` has zeros up to a whole `BATCH` of variants. `sums` and the bytes are as
+    `add_values` has them. `values` and `sums` are both float64, or both int64.
     """
-    width = packed.shape[1]
+    width = stop_byte - start_byte
     size = -(-width // (32 * -(-width // _TILE))) * 32
     index = np.empty((values.shape[1] // 4, 4 * size + 64), np.uint8)  # spread over the cache
     tables, added = _aligned(BATCH // 4 * _TABLE, sums), _aligned(4 * size * LANES, sums)
-    for first in range(0, width, size):
-        last = min(first + size, width)
+    for first in range(start_byte, stop_byte, size):
+        last = min(first + size, stop_byte)
         places = -(-(last - first) // 32) * 128
         _fill_index(packed, rows, first, last, index)
         for k in range(len(values)):

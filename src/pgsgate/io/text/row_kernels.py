@@ -1,6 +1,7 @@
 """Rows of tab-separated text, byte for byte as Arrow writes them, several times as fast."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -82,35 +83,45 @@ def _as_decimals(values: np.ndarray, digits: np.ndarray, places: np.ndarray) -> 
     No two decimals of 15 digits give the same float, so one that gives it back is its shortest.
     """
     empty, usual = 0, 0  # the places that did for the last value mostly do for the next
-    for row, value in enumerate(values):
-        if value != value:
+    for row in range(np.uintp(len(values))):
+        value = values[row]
+        scaled = np.rint(value * _POWERS[np.uintp(usual)])
+        if (
+            0 < abs(value) < 1e9
+            and abs(scaled) < 1e15
+            and scaled / _POWERS[np.uintp(usual)] == value
+        ):
+            digits[row], places[row] = _without_zeros(np.int64(scaled), usual)
+        elif value != value:
             places[row], empty = _EMPTY, empty + 1
-            continue
-        if not abs(value) < 1e9 or (value == 0 and math.copysign(1, value) < 0):
+        elif not abs(value) < 1e9 or (value == 0 and math.copysign(1, value) < 0):
             return -1
-        number, after = np.int64(value), 0
-        if number != value:
-            scaled = np.rint(value * _POWERS[usual])
-            if not abs(scaled) < 1e15 or scaled / _POWERS[usual] != value:
-                usual = 14 if abs(value) >= 1 else 22
-                while abs(value) * _POWERS[usual] >= 1e15:
-                    usual -= 1
-                scaled = np.rint(value * _POWERS[usual])
-                if scaled / _POWERS[usual] != value:
-                    return -1
-            number, after = _without_zeros(np.int64(scaled), usual, 10**8, 8)
-            number, after = _without_zeros(number, after, 10**4, 4)
-            number, after = _without_zeros(number, after, 100, 2)
-            number, after = _without_zeros(number, after, 10, 1)
-        digits[row], places[row] = number, after
+        elif value == 0:
+            digits[row] = places[row] = 0
+        else:
+            most = 14 if abs(value) >= 1 else 22
+            while abs(value) * _POWERS[most] >= 1e15:
+                most -= 1
+            scaled = np.rint(value * _POWERS[most])
+            if scaled / _POWERS[most] != value:
+                return -1
+            digits[row], usual = _without_zeros(np.int64(scaled), most)
+            places[row] = usual
     return empty
 
 
 @leaf
-def _without_zeros(number: int, places: int, power: int, zeros: int) -> tuple[int, int]:
-    shorter = number // power
-    is_exact = shorter * power == number  # by arithmetic, as a branch could not be foreseen
-    return number + is_exact * (shorter - number), places - is_exact * zeros
+def _without_zeros(number: int, places: int) -> tuple[int, int]:
+    size = abs(number)
+    while places > 0 and _over(size, 10) * 10 == size:
+        size, places = _over(size, 10), places - 1
+    return size if number > 0 else -size, places
+
+
+@leaf
+def _over(number: int, divisor: int) -> Any:
+    """`//` for a number that is not negative, which spares the test for one that is."""
+    return np.int64(np.uint64(number) // np.uint64(divisor))
 
 
 @leaf
@@ -132,7 +143,7 @@ def _write_digits(number: int, count: int, text: np.ndarray, at: int) -> int:
         put_word(text, at, _EIGHT_ZEROS)
         at, count = end - 16, 16
     if count > 8:
-        high = number // 10**8
+        high = _over(number, 10**8)
         put_word(text, at, _eight_digits(high) >> 8 * (16 - count))
         at, count, number = end - 8, 8, number - high * 10**8
     put_word(text, at, _eight_digits(number) >> 8 * (8 - count))
@@ -144,10 +155,14 @@ def _write_decimal(number: int, count: int, places: int, text: np.ndarray, at: i
     """`number` has `count` digits, and a point goes before the last `places`."""
     if not places:
         return _write_digits(number, count, text, at)
-    whole = number // _WHOLE_POWERS[min(places, 18)]
-    at = _write_digits(whole, max(count - places, 1), text, at)
+    power = _WHOLE_POWERS[np.uintp(min(places, 18))]
+    whole = _over(number, power)
+    if whole < 10:
+        text[np.uintp(at)], at = _ZERO + whole, at + 1
+    else:
+        at = _write_digits(whole, count - places, text, at)
     text[np.uintp(at)] = _POINT
-    return _write_digits(number - whole * _WHOLE_POWERS[min(places, 18)], places, text, at + 1)
+    return _write_digits(number - whole * power, places, text, at + 1)
 
 
 @leaf

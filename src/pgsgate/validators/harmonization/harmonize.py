@@ -168,9 +168,9 @@ def _strand_evidence(
     """Each row's strand by its own alleles; and by the other rows', where it fits `either`."""
     effect, other = candidates.alleles.written
     is_base = candidates.alleles.is_base
-    strand = np.select(
-        [forward.found, reverse.found], np.int8([FORWARD, REVERSE]), np.int8(UNKNOWN)
-    )
+    strand = np.full(len(either), UNKNOWN, np.int8)
+    strand[reverse.found] = REVERSE
+    strand[forward.found] = FORWARD
     match = forward.replaced(strand == REVERSE, reverse)
     site = np.append(candidates.sites.key, 0)[match.variant]  # row -1 reads the padding
     snp = is_base[effect] & (is_base[other] | (other == BLANK))
