@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib, isal_zlib
 
 from pgsgate.core.errors import InputError
 from pgsgate.io.files import StrPath, not_utf8, reading, whole_file
@@ -89,7 +89,7 @@ def text_blocks(
         return
     except UnicodeDecodeError:
         pass  # It holds the file's text, which even `from None` would keep as the context.
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, igzip_lib.IsalError) as error:
         problem = f"The file is damaged or cut off: {error}."
         raise InputError(problem, remedy="Copy or download it again.", file=path) from error
     raise not_utf8(path)
