@@ -185,13 +185,6 @@ IN_REGISTRY = [
         BOTH,
     ),
     Task(
-        f"train --gwas study.tsv --build GRCh37 --ld {COHORT} --name g",
-        partial(pgsgate.train_from_gwas, "study.tsv", "g", build="GRCh37", ld=COHORT),
-        BOTH,
-        label="train --gwas",
-        before=partial(pgsgate.train, COHORT, "t", config="train.toml", gwas_output="study.tsv"),
-    ),
-    Task(
         f"train --cohort {COHORT} --combine w.txt --combine m/1 --name c",
         partial(pgsgate.train_combined, COHORT, "c", combine=["w.txt", "m/1"]),
         BOTH,
@@ -200,6 +193,18 @@ IN_REGISTRY = [
     Task("diff m/1 m/2", partial(pgsgate.diff, "m/1", "m/2"), (VARIANTS,)),
     Task("export m/2 -o m.zip", partial(pgsgate.export, "m/2", "m.zip"), (VARIANTS,)),
     Task("verify", partial(pgsgate.verify), (VARIANTS,)),
+]
+
+# No later task needs it. With 50,000 causal variants the study is too weak for the sampler's chains
+# to agree, and is refused: `shrinkage` times large models.
+FROM_A_STUDY = [
+    Task(
+        f"train --gwas study.tsv --build GRCh37 --ld {COHORT} --name g",
+        partial(pgsgate.train_from_gwas, "study.tsv", "g", build="GRCh37", ld=COHORT),
+        (PEOPLE,),
+        label="train --gwas",
+        before=partial(pgsgate.train, COHORT, "t", config="train.toml", gwas_output="study.tsv"),
+    ),
 ]
 
 # They read aggregates and the log, whose size is the business of the `registry` benchmark.
@@ -225,4 +230,4 @@ ON_THE_LOG = [
     Task("reviewer remove r", partial(pgsgate.remove_reviewer, "r"), label="reviewer remove"),
 ]
 
-TASKS = [*ON_FILES, *IN_REGISTRY, *ON_THE_LOG, *ALONE]
+TASKS = [*ON_FILES, *IN_REGISTRY, *FROM_A_STUDY, *ON_THE_LOG, *ALONE]
