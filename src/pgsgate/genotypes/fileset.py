@@ -21,7 +21,7 @@ from pgsgate.genotypes.samples import needs_families, with_families
 from pgsgate.genotypes.sequenced.opening import as_sequenced
 from pgsgate.io.files import StrPath
 from pgsgate.io.id_lists import IdList, on_lists
-from pgsgate.io.people_ids import find_rows
+from pgsgate.io.people_ids import are_among, find_rows
 from pgsgate.parallel.workers import start_workers
 
 _UNPACKED_CALLS = 1 << 22  # in a block that has to be rearranged
@@ -171,7 +171,7 @@ def _share_somebody(files: list[GenotypeFile]) -> bool:
     for file in files:
         if (
             file.samples.ids is not first
-            and (common := common[common.isin(file.samples.ids)]).empty
+            and (common := common[are_among(common, file.samples.ids)]).empty
         ):
             if len(first) > 1 and file.first_chromosome() != files[0].first_chromosome():
                 find_rows(file.samples.ids, first, file.path, "the first file's")  # if respelled

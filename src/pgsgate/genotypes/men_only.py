@@ -7,7 +7,7 @@ import pandas as pd
 
 from pgsgate.core.genome import Y
 from pgsgate.genotypes.reader import BLOCK_DOSAGES, Dosages, FileSamples, GenotypeFile, Wanted
-from pgsgate.io.people_ids import find_rows
+from pgsgate.io.people_ids import are_among, find_rows
 
 
 def with_women(files: list[GenotypeFile]) -> list[GenotypeFile]:
@@ -27,7 +27,7 @@ class _Widened(GenotypeFile):
     def __init__(self, file: GenotypeFile, people: pd.Index) -> None:
         self._file, self.path, own = file, file.path, file.samples
         self.knows_ref, self.variants_only = file.knows_ref, file.variants_only
-        ids = people.append(own.ids[~own.ids.isin(people)])
+        ids = people.append(own.ids[~are_among(own.ids, people)])
         self._place = find_rows(own.ids, people, file.path, "the other files'")
         self._place = np.append(self._place, own.ids.get_indexer(ids[len(people) :]))
         self.samples = FileSamples(ids, own.male[self._place] & (self._place >= 0))

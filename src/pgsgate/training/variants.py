@@ -13,6 +13,7 @@ from pgsgate.core.record import Record
 from pgsgate.evidence.coverage import LEAST_IMPUTATION_QUALITY
 from pgsgate.genotypes.reader import site_keys
 from pgsgate.io.frames import FrameTable
+from pgsgate.io.people_ids import are_among
 from pgsgate.io.tables import find_column, read_table
 from pgsgate.io.text.stream import text_blocks
 from pgsgate.privacy.resampling import storable_frequencies
@@ -163,15 +164,15 @@ def on_list(source: Path | FrameTable, variants: pd.DataFrame, name: str) -> pd.
     names = pd.Series([word.strip("\"'").lower() for some in words for word in some], dtype="str")
     places = names.str.extract(r"^(\w+):(\d{1,9})(?:[:_]|$)").dropna()
     sites = site_keys(places[0].map(chromosome_number), places[1].astype(int))
-    listed = variants["id"].str.lower().isin(names[names != "."])
-    listed |= np.isin(site_keys(variants["chrom"], variants["position"]), sites)
+    listed = are_among(pd.Index(variants["id"].str.lower()), pd.Index(names[names != "."]))
+    listed = listed | np.isin(site_keys(variants["chrom"], variants["position"]), sites)
     if len(names) and not listed.any():
         raise InputError(
             f"No variant on the {name} is in the genotype files.",
             remedy="Write one ID, or chromosome:position in the cohort's build, on each line.",
             file=source,
         )
-    return listed
+    return pd.Series(listed, variants.index)
 
 
 def _as_text(frame: FrameTable) -> list[str]:

@@ -11,12 +11,13 @@ from pgsgate.core.errors import InputError
 from pgsgate.core.genome import X
 from pgsgate.genotypes.batches.members import BatchMember
 from pgsgate.genotypes.reader import GenotypeFile, site_keys
+from pgsgate.io.people_ids import are_among
 
 _FEWEST_VARIANTS = 5  # from which a chromosome is taken to be missing inside a file
 
 
 def overlap(first: GenotypeFile, second: GenotypeFile) -> InputError:
-    count = int(first.samples.ids.isin(second.samples.ids).sum())
+    count = int(are_among(first.samples.ids, second.samples.ids).sum())
     folder = commonpath([first.path.parent, second.path.parent])
     one, other = first.path.relative_to(folder), second.path.relative_to(folder)
     return InputError(

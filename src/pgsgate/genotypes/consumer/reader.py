@@ -25,6 +25,7 @@ from pgsgate.genotypes.reader import VARIANT_COLUMNS, Dosages, GenotypeFile, Wan
 from pgsgate.genotypes.samples import checked_samples
 from pgsgate.genotypes.sieve import sieve_for
 from pgsgate.genotypes.vcf.text import open_text
+from pgsgate.io.people_ids import are_among
 
 # The largest chips give about 25 MB, in a million lines.
 MAX_BYTES, MAX_LINES = 1 << 27, 5_000_000
@@ -87,7 +88,7 @@ def _one_for_each_site(found: pd.DataFrame, wanted: Wanted | None) -> pd.DataFra
     agreed = calls.drop_duplicates("site", keep=False).set_index("site")
     found[["ref", "alt"]] = agreed.reindex(sites).fillna("").reset_index(drop=True)
     # A probe that is wanted by name stands for its site.
-    by_name = found["id"].isin(wanted.ids if wanted else [])
+    by_name = are_among(pd.Index(found["id"]), wanted.ids if wanted else pd.Index([], dtype="str"))
     repeated = sites.duplicated() | sites.isin(sites[by_name])
     return found[by_name | ~repeated].reset_index(drop=True)
 

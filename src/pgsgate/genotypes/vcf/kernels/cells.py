@@ -121,7 +121,8 @@ def _key(text: np.ndarray, start: int, end: int, context: int) -> tuple[int, int
     length = end - start
     low = word_at(text, start) & LOW_WORD[u(min(length, MEMO_CELL))]
     high = word_at(text, start + 8) & HIGH_WORD[u(min(length, MEMO_CELL))]
-    mixed = u(low + 0x2545F491 * high + context) * u(0x9E3779B97F4A7C15)
+    # Each word is mixed by itself: added first, cells that differ in two digits would collide.
+    mixed = u(low + context) * u(0x9E3779B97F4A7C15) ^ u(high) * u(0xD6E8FEB86659FD93)
     tag = context + length if length <= MEMO_CELL else -1
     return low, high, tag, u(4) * (mixed >> u(64 - MEMO_BITS))
 
