@@ -20,6 +20,7 @@ from pyarrow import csv
 
 from benchmarks.timing import timed
 from pgsgate.genotypes.spans import rows_per_block
+from pgsgate.io.text.stream import gzip_member
 from pgsgate.scoring.block_values import BlockValues
 from pgsgate.scoring.packed import PackedSums, count_codes, sample_mask
 
@@ -36,7 +37,7 @@ def import_seconds() -> float:
 
 
 def text_seconds(weights: list[Path], fates: Path, threads: int) -> float:
-    """Arrow parses the weights, and libdeflate compresses the text of their fates at level 1."""
+    """Arrow parses the weights, and ISA-L compresses the text of their fates."""
 
     def parse(path: Path) -> None:
         with path.open("rb") as file:
@@ -47,7 +48,7 @@ def text_seconds(weights: list[Path], fates: Path, threads: int) -> float:
     seconds = _on_threads(parse, weights, threads)
     with gzip.open(fates) as file:
         while pieces := [piece for _ in range(64) if (piece := file.read(_PIECE))]:
-            seconds += _on_threads(partial(deflate.gzip_compress, compresslevel=1), pieces, threads)
+            seconds += _on_threads(gzip_member, pieces, threads)
     return seconds
 
 

@@ -95,6 +95,10 @@ def text_blocks(
     raise not_utf8(path)
 
 
+def gzip_member(data: Any) -> bytes:
+    return isal_zlib.compress(data, 1, _GZIP_WINDOW)
+
+
 def write_pieces(path: StrPath, render: Callable[[Any], Any], pieces: Iterable[Any]) -> None:
     """Write the bytes that `render` makes of each piece, whole or not at all.
 
@@ -105,7 +109,7 @@ def write_pieces(path: StrPath, render: Callable[[Any], Any], pieces: Iterable[A
     def packed(suffix: str, piece: Any) -> Any:
         data = render(piece)
         if suffix == ".gz":
-            return isal_zlib.compress(data, 1, _GZIP_WINDOW)
+            return gzip_member(data)
         return pa.compress(data, "zstd") if suffix == ".zst" else data
 
     suffix = Path(path).suffix
