@@ -80,7 +80,7 @@ def test_numbas_private_cache_is_the_one_that_was_checked():
 
 def test_vector_code_is_written_for_the_cpu_that_numba_compiles_for():
     features = numba.njit(lambda: 0).targetctx.codegen().magic_tuple()[2]
-    assert simd._compiles_for_avx2() == ("+avx2" in features.split(","))
+    assert simd._compiles_for("avx2") == ("+avx2" in features.split(","))
 
 
 @pytest.mark.usefixtures("either_cache")

@@ -124,12 +124,13 @@ def test_a_cpu_without_vector_instructions_gets_the_same_bits(tmp_path):
     code = """
 import numpy as np
 from pgsgate.cohort.genotype_sketch import signs_of
-from pgsgate.scoring.packed import add_packed, count_codes, sample_mask
+from pgsgate.scoring.packed import CodeCounts, add_packed, count_codes, sample_mask
 rng, sums = np.random.default_rng(0), np.zeros((2, 299))
 packed = rng.integers(0, 256, (200, 75), np.uint8)
 add_packed(packed, rng.random((2, 200, 4)), sums)
 found = sums.tobytes() + count_codes(packed, sample_mask(np.ones(299, bool))).tobytes()
-found += signs_of(packed % 41, "seed", 50)
+(missing := CodeCounts(299)).add(packed, np.arange(200), 1)
+found += missing.total().tobytes() + signs_of(packed % 41, "seed", 50)
 """
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", code + "print(found.hex())"]

@@ -8,11 +8,27 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from pgsgate.parallel.jit import inner
+
+
+def _compiles_for(feature: str) -> bool:
+    if config.CPU_FEATURES is not None:
+        return f"+{feature}" in config.CPU_FEATURES.split(",")
+    try:
+        return bool(config.ENABLE_AVX and binding.get_host_cpu_features().get(feature))
+    except RuntimeError:  # LLVM cannot list every CPU's features
+        return False
+
+
+# Bytes in the vectors of the kernels that suit any width. Their results do not depend on it.
+WIDTH = 64 if _compiles_for("avx512bw") else 32
+HALF_WIDTH = WIDTH // 2  # a number of lanes must be a constant, not an expression
 LANES = 64  # bytes that `places_of` looks at
 _I32 = ir.IntType(32)
 
@@ -50,6 +66,13 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -
     """Of item `args[1]` in the array `args[0]`, as a pointer to `kind`."""
     data = _array(context, builder, signature, args).data
     return builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
+
+
+@inner
+def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
+    """An array that starts on a line of the cache, so that no vector in it lies across two."""
+    room = np.zeros(size + 64, dtype)
+    return room[-np.int64(room.ctypes.data) % 64 // room.itemsize :][:size]
 
 
 @intrinsic(prefer_literal=True)
@@ -141,12 +164,13 @@ def total(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def lookup(_typing: Any, table: Any, index: Any) -> Any:
-    """`table[index]`, for a table of 16 bytes and 32 indices from 0 to 15."""
+    """`table[index]`, for a table of 16 bytes and `WIDTH` indices from 0 to 15."""
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        if _compiles_for_avx2():
-            twice = _shuffle(builder, args[0], args[0], [*range(16)] * 2)
-            return _call(builder, "llvm.x86.avx2.pshuf.b", index.llvm, twice, args[1])
+        if WIDTH == 64 or _compiles_for("avx2"):
+            name = "llvm.x86.avx512.pshuf.b.512" if WIDTH == 64 else "llvm.x86.avx2.pshuf.b"
+            repeated = _shuffle(builder, args[0], args[0], [*range(16)] * (WIDTH // 16))
+            return _call(builder, name, index.llvm, repeated, args[1])
         # LLVM turns this pattern into the table instruction of SSSE3 or NEON, where there is one.
         halves = []
         for first in (0, 16):
@@ -168,7 +192,7 @@ def paired_products(_typing: Any, first: Any, second: Any) -> Any:
     result = Vector(types.uint16, 16)
 
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        if _compiles_for_avx2():
+        if _compiles_for("avx2"):
             return _call(builder, "llvm.x86.avx2.pmadd.ub.sw", result.llvm, *args)
         words = [builder.bitcast(each, result.llvm) for each in args]
         low = builder.mul(*(builder.and_(each, result.llvm([255] * 16)) for each in words))
@@ -225,15 +249,6 @@ def leading_zeros(_typing: Any, bits: Any) -> Any:
 @intrinsic
 def count_bits(_typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
-
-
-def _compiles_for_avx2() -> bool:
-    if config.CPU_FEATURES is not None:
-        return "+avx2" in config.CPU_FEATURES.split(",")
-    try:
-        return bool(config.ENABLE_AVX and binding.get_host_cpu_features().get("avx2"))
-    except RuntimeError:  # LLVM cannot list every CPU's features
-        return False
 
 
 def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:

@@ -44,7 +44,7 @@ class CodeCounts:
 
     def __init__(self, samples: int) -> None:
         self._samples, self._rows = samples, 0
-        self._recent = np.zeros((4, -(-samples // 128) * 32), np.uint8)
+        self._recent = np.zeros((4, -(-samples // 256) * 64), np.uint8)
         self._earlier: np.ndarray | int = 0
 
     def add(self, packed: np.ndarray, rows: np.ndarray, code: int) -> None:

@@ -1,7 +1,7 @@
 """Sums over hard calls that stay packed at two bits a sample.
 
 The codes of two variants make a 4-bit index into a table of their summed values, and one vector
-instruction looks up 32 such indices. Its tables hold bytes, so the values become 36-bit integers
+instruction looks up 32 or 64 of those. Its tables hold bytes, so the values become 36-bit integers
 and are looked up in six digits of six bits: four digits then add up without overflowing a byte.
 The unit is a power of ten, chosen for each batch of variants. It is under 1e-9 of the batch's
 largest value, so weights of up to nine digits are summed without error.
@@ -13,6 +13,9 @@ import numpy as np
 
 from pgsgate.parallel.jit import inner, kernel, leaf
 from pgsgate.parallel.simd import (
+    HALF_WIDTH,
+    WIDTH,
+    aligned_zeros,
     as_floats,
     load,
     load_some,
@@ -25,10 +28,9 @@ from pgsgate.parallel.simd import (
 )
 
 _BATCH = 128  # variants between additions to the floating-point sums
-_TILE = 32  # bytes of each variant whose indices are in the fastest cache at once
 _GROUP = 8  # variants whose digits are added as bytes
 _TABLES = 4 * 6 * 16  # bytes of table for a group: pairs, digits, entries
-_STRIDE = 16 * _TILE + 64  # bytes of index for a group; the odd size spreads them over the cache
+_STRIDE = 16 * WIDTH + 64  # bytes of index for a group; the odd size spreads them over the cache
 
 # Row k: how many of the two codes in each 4-bit number are k + 1.
 _CODES_IN = np.array(
@@ -42,16 +44,18 @@ def count_codes(packed: np.ndarray, mask: np.ndarray, counts: np.ndarray) -> Non
     """Add each variant's numbers of codes 1, 2 and 3 to `counts`, where `mask`'s bits are set."""
     variants, width = packed.shape
     tables = load(_CODES_IN, 0, 16), load(_CODES_IN, 16, 16), load(_CODES_IN, 32, 16)
-    whole = width // 32 * 32
+    whole = width // WIDTH * WIDTH
     for variant in range(variants):
         row = variant * width
         # A step adds at most 4 to a byte.
-        for first in range(0, width, 62 * 32):
-            found = (zeros(np.uint8, 32), zeros(np.uint8, 32), zeros(np.uint8, 32))
-            for at in range(first, min(first + 62 * 32, whole), 32):
-                found = _counted(found, tables, load(packed, row + at, 32) & load(mask, at, 32))
-            if whole < width <= first + 62 * 32:
-                codes = load_some(packed, row + whole, 32) & load_some(mask, whole, 32)
+        for first in range(0, width, 62 * WIDTH):
+            found = (zeros(np.uint8, WIDTH), zeros(np.uint8, WIDTH), zeros(np.uint8, WIDTH))
+            for at in range(first, min(first + 62 * WIDTH, whole), WIDTH):
+                found = _counted(
+                    found, tables, load(packed, row + at, WIDTH) & load(mask, at, WIDTH)
+                )
+            if whole < width <= first + 62 * WIDTH:
+                codes = load_some(packed, row + whole, WIDTH) & load_some(mask, whole, WIDTH)
                 found = _counted(found, tables, codes)
             counts[variant, 1] += total(found[0])
             counts[variant, 2] += total(found[1])
@@ -106,15 +110,16 @@ def _fill_index(calls: np.ndarray, starts: np.ndarray, first: int, index: np.nda
             one = starts[np.uintp(_GROUP * group + 2 * pair)] + first
             other = starts[np.uintp(_GROUP * group + 2 * pair + 1)] + first
             # A batch has more rows than the processor can follow by itself.
-            prefetch(calls, one + 64)
-            prefetch(calls, other + 64)
-            a, b = view(load(calls, one, 32), np.uint16), view(load(calls, other, 32), np.uint16)
+            prefetch(calls, one + 2 * WIDTH)
+            prefetch(calls, other + 2 * WIDTH)
+            a = view(load(calls, one, WIDTH), np.uint16)
+            b = view(load(calls, other, WIDTH), np.uint16)
             even, odd = a & 0x3333 | b << 2 & 0xCCCC, a >> 2 & 0x3333 | b & 0xCCCC
-            to = group * _STRIDE + 32 * pair
+            to = group * _STRIDE + WIDTH * pair
             store(index, to, even & 0x0F0F)
-            store(index, to + 128, odd & 0x0F0F)
-            store(index, to + 256, even >> 4 & 0x0F0F)
-            store(index, to + 384, odd >> 4 & 0x0F0F)
+            store(index, to + 4 * WIDTH, odd & 0x0F0F)
+            store(index, to + 8 * WIDTH, even >> 4 & 0x0F0F)
+            store(index, to + 12 * WIDTH, odd >> 4 & 0x0F0F)
 
 
 @inner
@@ -126,20 +131,20 @@ def _digit(tables, at, a, b, c, d):  # type: ignore[no-untyped-def]
 
 @inner
 def _join(first, second, third, to, at):  # type: ignore[no-untyped-def]
-    """Make numbers of three digits' sums: the even lanes' at `at`, and the odd lanes' 16 on."""
+    """Make numbers of three digits' sums: the even lanes' at `at`, and the odd lanes' after."""
     a, b, c = view(first, np.uint32), view(second, np.uint32), view(third, np.uint32)
     odd = (a >> 16) + (b >> 16 << 6) + (c >> 16 << 12)
     store(to, at, a + (b << 6) + (c << 12) - (odd << 16))
-    store(to, at + 16, odd)
+    store(to, at + HALF_WIDTH, odd)
 
 
 @inner
 def _three_digits(index, at, tables, table, groups, to, half):  # type: ignore[no-untyped-def]
     # Bytes are summed two to a lane, and the high ones again alone, which lets them be parted.
-    both0 = both1 = both2 = high0 = high1 = high2 = zeros(np.uint16, 16)
+    both0 = both1 = both2 = high0 = high1 = high2 = zeros(np.uint16, HALF_WIDTH)
     for _ in range(groups):
-        a, b = load(index, at, 32), load(index, at + 32, 32)
-        c, d = load(index, at + 64, 32), load(index, at + 96, 32)
+        a, b = load(index, at, WIDTH), load(index, at + WIDTH, WIDTH)
+        c, d = load(index, at + 2 * WIDTH, WIDTH), load(index, at + 3 * WIDTH, WIDTH)
         found = _digit(tables, table, a, b, c, d)
         both0, high0 = both0 + found, high0 + (found >> 8)
         found = _digit(tables, table + 64, a, b, c, d)
@@ -147,8 +152,17 @@ def _three_digits(index, at, tables, table, groups, to, half):  # type: ignore[n
         found = _digit(tables, table + 128, a, b, c, d)
         both2, high2 = both2 + found, high2 + (found >> 8)
         at, table = at + _STRIDE, table + _TABLES
-    _join(both0 - (high0 << 8), both1 - (high1 << 8), both2 - (high2 << 8), to, 32 * half)
-    _join(high0, high1, high2, to, 32 * half + 8)
+    _join(both0 - (high0 << 8), both1 - (high1 << 8), both2 - (high2 << 8), to, WIDTH * half)
+    _join(high0, high1, high2, to, WIDTH * half + WIDTH // 4)
+
+
+@inner
+def _add_run(halves, at, base, unit, sums, to):  # type: ignore[no-untyped-def]
+    for byte in range(4):
+        low = as_floats(load(halves, at + byte * WIDTH // 4, 8))
+        high = as_floats(load(halves, at + byte * WIDTH // 4 + WIDTH, 8))
+        added = (high * 2.0**18 + low + base) * unit
+        store(sums, to + 8 * byte, load(sums, to + 8 * byte, 8) + added)
 
 
 @kernel
@@ -167,11 +181,11 @@ def add_values(
     `sums` is padded to runs of 128 samples, and sample 16a + 4b + c of a run is at 32c + 8b + a.
     """
     width = packed.shape[1]
-    index = np.empty(_BATCH // _GROUP * _STRIDE, np.uint8)
+    index = aligned_zeros(_BATCH // _GROUP * _STRIDE, np.uint8)
     tables = np.empty((len(columns), _BATCH // _GROUP * _TABLES), np.uint8)
     bases, units = np.empty(len(columns)), np.empty(len(columns))
-    halves, room = np.empty(64, np.uint32), np.empty(_BATCH, np.int64)
-    ends = np.empty((_BATCH, _TILE), np.uint8)
+    halves, room = aligned_zeros(2 * WIDTH, np.uint32), np.empty(_BATCH, np.int64)
+    ends = np.empty((_BATCH, WIDTH), np.uint8)
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         groups = -(-len(batch) // _GROUP)
@@ -181,24 +195,24 @@ def add_values(
         starts = room[: groups * _GROUP]
         for place in range(len(starts)):
             starts[place] = batch[min(place, len(batch) - 1)] * width
-        for first in range(start_byte, stop_byte, _TILE):
-            if first + _TILE > width:  # a whole tile could be read past the end of the calls
+        for first in range(start_byte, stop_byte, WIDTH):
+            if first + WIDTH > width:  # a whole tile could be read past the end of the calls
                 for place in range(len(starts)):
-                    store(ends, place * _TILE, load_some(packed, starts[place] + first, 32))
-                    starts[place] = place * _TILE
+                    store(ends, place * WIDTH, load_some(packed, starts[place] + first, WIDTH))
+                    starts[place] = place * WIDTH
                 _fill_index(ends, starts, 0, index)
             else:
                 _fill_index(packed, starts, first, index)
             for c in range(len(columns)):
                 table, to = c * tables.shape[1], columns[c] * sums.shape[1] + 4 * first
-                for run in range(4):
+                for sample in range(4):  # within a byte
+                    at = 4 * WIDTH * sample
                     for half in range(2):
-                        _three_digits(
-                            index, 128 * run, tables, table + half * 192, groups, halves, half
-                        )
-                    low, high = as_floats(load(halves, 0, 32)), as_floats(load(halves, 32, 32))
-                    added = (high * 2.0**18 + low + bases[c]) * units[c]
-                    store(sums, to + 32 * run, load(sums, to + 32 * run, 32) + added)
+                        _three_digits(index, at, tables, table + half * 192, groups, halves, half)
+                    for run in range(WIDTH // 32):
+                        if first + 32 * run < stop_byte:
+                            place = to + 128 * run + 32 * sample
+                            _add_run(halves, 8 * run, bases[c], units[c], sums, place)
 
 
 @kernel

@@ -8,18 +8,12 @@ row costs nothing more.
 import numpy as np
 
 from pgsgate.parallel.jit import inner, kernel
-from pgsgate.parallel.simd import load, load_some, store, view
+from pgsgate.parallel.simd import aligned_zeros, load, load_some, store, view
 
 LANES = 8  # columns that are summed at once: one line of the cache
 BATCH = 32  # variants between additions to the sums; their tables' usual rows fit the fastest cache
 _TABLE = (256 + 7) * LANES  # the odd size spreads the tables' usual rows over the cache
 _TILE = 2048  # bytes of each variant: enough samples to repay filling the tables
-
-
-@inner
-def _aligned(size: int, like: np.ndarray) -> np.ndarray:
-    room = np.zeros(size + LANES, like.dtype)
-    return room[-(np.int64(room.ctypes.data) // 8) % LANES :][:size]
 
 
 @inner
@@ -85,7 +79,8 @@ def add_wide(
     width = stop_byte - start_byte
     size = -(-width // (32 * -(-width // _TILE))) * 32
     index = np.empty((values.shape[1] // 4, 4 * size + 64), np.uint8)  # spread over the cache
-    tables, added = _aligned(BATCH // 4 * _TABLE, sums), _aligned(4 * size * LANES, sums)
+    tables = aligned_zeros(BATCH // 4 * _TABLE, sums.dtype)
+    added = aligned_zeros(4 * size * LANES, sums.dtype)
     for first in range(start_byte, stop_byte, size):
         last = min(first + size, stop_byte)
         places = -(-(last - first) // 32) * 128
