@@ -68,6 +68,8 @@ def test_a_row_is_kept_when_only_other_columns_are_filled():
         ("a,1\nid,age\nz,2\n", "line 1: The line looks like a row, .* header on line 2"),
         ('id,age,note\na,1,"\nb,2,x\nc,3,"\n', "line 2: .*holds the rows below it"),
         (gzip.compress(CLEAN.encode())[:-6], "cut off"),
+        (gzip.compress(CLEAN.encode()) + bytes(40), "damaged"),
+        (gzip.compress(CLEAN.encode()) + bytes(40) + gzip.compress(b"\n"), "damaged"),
         (zstandard.compress(CLEAN.encode())[:-3], "cut off"),
     ],
 )

@@ -3,12 +3,11 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from isal import igzip, igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from pgsgate.core.errors import InputError
 from pgsgate.io.files import StrPath, not_utf8, reading, whole_file
@@ -26,10 +25,7 @@ END_MARKER = bytes.fromhex("1f8b08040000000000ff0600424302001b000300000000000000
 
 # gzip with a window of 4 KiB, in which rows of a table pack both faster and smaller.
 _GZIP_WINDOW = 16 + 12
-_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": igzip.open,
-    b"\x28\xb5\x2f\xfd": partial(pa.CompressedInputStream, compression="zstd"),
-}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 def first_bytes(path: Path) -> bytes:
@@ -50,8 +46,7 @@ def lacks_last_line_break(path: Path) -> bool:
         return not file.read().isspace()
 
 
-def _compression(path: Path) -> Callable[[Any], Any] | None:
-    """What unpacks the file, if it is compressed."""
+def _compression(path: Path) -> str | None:
     magic = first_bytes(path)
     return _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
 
@@ -67,14 +62,16 @@ def text_blocks(
 
     Before each block, `progress` is told the share of the file that has been read.
     """
-    unpacked = _compression(path)
+    compression = _compression(path)
     try:
         with pa.OSFile(str(path)) as raw:
             last = raw.read_at(len(END_MARKER), max(raw.size() - len(END_MARKER), 0))
             if BLOCK_HEADER.match(raw.read_at(len(END_MARKER), 0)) and last != END_MARKER:
                 raise OSError("bgzip's end marker is missing")
             raw.seek(0)
-            text = io.TextIOWrapper(unpacked(raw) if unpacked else raw, encoding="utf-8-sig")
+            # Not `gzip.open` or ISA-L's: they skip a member that a crash has left as zeros.
+            stream = pa.CompressedInputStream(raw, compression) if compression else raw
+            text = io.TextIOWrapper(stream, encoding="utf-8-sig")
             for _ in range(skip):
                 _rest_of_line(text, path)
             expanded = 0
@@ -89,7 +86,7 @@ def text_blocks(
         return
     except UnicodeDecodeError:
         pass  # It holds the file's text, which even `from None` would keep as the context.
-    except (OSError, EOFError, igzip_lib.IsalError) as error:
+    except OSError as error:
         problem = f"The file is damaged or cut off: {error}."
         raise InputError(problem, remedy="Copy or download it again.", file=path) from error
     raise not_utf8(path)
