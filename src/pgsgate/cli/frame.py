@@ -16,7 +16,7 @@ import click
 
 from pgsgate.cli.params import OUTPUT, PATH
 from pgsgate.cli.terminal import on_github, remark
-from pgsgate.cli.writing import prepare_to_write
+from pgsgate.cli.writing import prepare_to_write, writes
 from pgsgate.core.errors import InputError, PgsgateError
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ class Command(click.Command):
             if _ENDING in ctx.meta:
                 _end(ctx)
         except KeyboardInterrupt:
-            remark("Interrupted.")
+            check = " It may already be recorded: see `pgsgate verify` and `pgsgate list`."
+            remark("Interrupted." + check * writes(ctx))
             ctx.exit(130)
         except BrokenPipeError:
             raise

@@ -11,11 +11,18 @@ _WRITERS = (
 )
 
 
-def prepare_to_write(ctx: click.Context) -> None:
+def writes(ctx: click.Context) -> bool:
     name, given = ctx.command.name, ctx.params
     in_enclave = name == "validate" and given["output"]
-    writes = given.get("record") or (name in _WRITERS.split() and not in_enclave)
-    if writes and ctx.obj is OWN_PROCESS and is_embedded(registry_address(given["registry"])):
+    return bool(given.get("record") or (name in _WRITERS.split() and not in_enclave))
+
+
+def prepare_to_write(ctx: click.Context) -> None:
+    if (
+        writes(ctx)
+        and ctx.obj is OWN_PROCESS
+        and is_embedded(registry_address(ctx.params["registry"]))
+    ):
         from pgsgate.registry.mlflow.writer import start_writer
 
         start_writer()
