@@ -175,9 +175,42 @@ def test_people_are_left_out_only_for_a_file_that_a_model_needs(cohort, score):
     men = draw(chromosomes=[23]).people(cohort.male)
     men.bed("x")
     assert "Scored 50 people" in score("--genotypes", "x").stdout
-    done = score("--genotypes", "x", write_weights(men.model(1)[0], "x.txt"))
+    write_weights(men.model(1)[0])
+    done = score("--genotypes", "x")
     assert read("out/scores.tsv")["sample_id"].tolist() == men.ids.tolist()
     assert f"files hold them: {50 - len(men.ids)}." in done.stdout
+
+
+@pytest.mark.parametrize(("name", "refused"), [("a_x", False), ("x", False), ("x", True)])
+def test_a_file_that_lacks_people_empties_only_the_scores_that_need_it(cohort, name, refused):
+    some = draw(chromosomes=[23]).people(cohort.male)
+    table, copies = some.model(1)
+    text = write_weights(table, "x.txt").read_text()
+    Path("x.txt").write_text(text.replace("\t300", "\t900") if refused else text)
+    options = {"genotypes": ["cohort.bed", some.bed(name)], "genotypes_build": "GRCh37"}
+    alone = pgsgate.score("weights.txt", parts=True, **options).scores
+    found = pgsgate.score(["weights.txt", "x.txt"], parts=True, **options)
+    pd.testing.assert_frame_equal(found.scores[alone.columns], alone)
+    assert (len(alone), found.left_out, len(found.refused)) == (50, 0, refused)
+    if not refused:
+        on_x = found.scores.filter(like="model1")
+        assert on_x[~cohort.male].isna().all(axis=None)
+        expected = contributions(table, copies).sum(0)
+        np.testing.assert_allclose(on_x["model1"][cohort.male], expected, atol=1e-7)
+        assert found.coverage["no_score"].tolist() == [0, 50 - len(some.ids)]
+
+
+def test_one_persons_rare_homozygotes_are_not_taken_for_exchanged_alleles(score):
+    cohort = draw(400, 200)
+    _, copies = cohort.model()
+    frequency = np.nanmean(copies, axis=1) / 2
+    cohort.people(np.arange(len(cohort.ids)) == 0).bed()
+    homozygous = np.flatnonzero(copies[:, 0] == 2)
+    for rare, warns in ((1, False), (8, True)):
+        frequency[homozygous[:rare]] = 0.02
+        write_weights(cohort.model(frequency=frequency)[0])
+        done = score("--palindromic", "keep")
+        assert (done.exit_code, "Check the effect alleles" in done.stdout) == (0, warns)
 
 
 @pytest.mark.parametrize(

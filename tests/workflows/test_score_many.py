@@ -64,3 +64,26 @@ def test_an_all_zero_column_in_a_grid_is_no_error(run):
     done = score(run, "grid.csv", "--build", "GRCh37")
     assert (done.exit_code, json.loads(done.stdout)["all_zero"]) == (0, ["score_1"])
     assert list(pd.read_csv("out/scores.tsv", sep="\t")) == ["sample_id", "score_2"]
+
+
+def test_each_column_names_its_file_and_never_takes_anothers_name():
+    cohort = draw()
+    text = write_weights(cohort.model()[0]).read_text()
+    Path("all").mkdir()
+    for file, name in (("w1", "same"), ("w2", "same"), ("w10", "same_2")):
+        Path("all", file).write_text(text.replace("model0", name))
+    found = pgsgate.score("all/w*", cohort.bed(), genotypes_build="GRCh37")
+    expected = [["same", "all/w1"], ["same_3", "all/w2"], ["same_2", "all/w10"]]
+    assert found.coverage[["model", "source"]].to_numpy().tolist() == expected
+    assert [[model.name, model.source] for model in found.models] == expected
+
+
+@pytest.mark.parametrize("faults", [("empty", "coverage", "zeros"), ("empty", "duplicate")])
+def test_where_no_model_is_left_the_error_names_each(run, faults):
+    cohort = draw()
+    cohort.bed()
+    text = write_weights(cohort.model()[0]).read_text()
+    for fault in faults:
+        Path(f"{fault}.txt").write_text(SPOILED[fault](text))
+    done = score(run, *(f"{fault}.txt" for fault in faults))
+    assert done.exit_code and all(f"{fault}.txt" in done.stderr for fault in faults), done.stderr

@@ -42,11 +42,12 @@ from pgsgate.cli.terminal import progress_bar, remark, say, table
 @params.scheduler
 @params.registry
 def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
-    """Score a cohort with weight files or registered models.
+    """Score a cohort with weight files, globs of them, or registered models.
 
     Writes scores.tsv, with each person's sums, and variants.tsv.gz, with each weight row's fate.
     With several models, coverage.tsv says how much of each was scored.
     """
+    from pgsgate.validators.coverage.measure import mirrored_beyond_chance
     from pgsgate.validators.harmonization.result import SCORED
 
     with progress_bar() as progress:
@@ -70,6 +71,7 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
             if (quality := model.coverage.imputation_quality) is None
             else f"{quality:.1%}",
             "Missing calls": f"{model.missing_calls:.1%}",
+            "People with no score": f"{model.no_score:,}" if model.no_score else "",
             "Not scored": ", ".join(
                 f"{rows:,} {status}"
                 for status, rows in model.coverage.statuses.items()
@@ -78,15 +80,15 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
         }
         for model in result.models
     )
+    if any(model.no_score for model in result.models):
+        say(
+            "People with no score lack over half of that model's calls, or are not in a genotype "
+            "file that it needs.",
+            status="inconclusive",
+        )
     for model in result.models:
         for cause in model.coverage.likely_causes:
             say(f"{model.name}: {cause}", status="inconclusive")
-        if model.no_score:
-            say(
-                f"{model.name}: people with no score, as they lack over half of its calls: "
-                f"{model.no_score:,}.",
-                status="inconclusive",
-            )
         if (shared := model.panel_coverage) and shared.scored < model.coverage.scored:
             say(
                 f"{model.name}: z is of the {shared.scored:,} rows that the panel has too, with "
@@ -99,9 +101,9 @@ def score(weights: tuple[str, ...], out: Path, **options: Any) -> None:
                 f"{model.no_z:,}.",
                 status="inconclusive",
             )
-        if model.frequencies and (mirrored := model.frequencies.mirrored):
+        if (found := model.frequencies) and mirrored_beyond_chance(found, result.people):
             say(
-                f"{model.name}: at {mirrored:,} of {model.frequencies.compared:,} rows the "
+                f"{model.name}: at {found.mirrored:,} of {found.compared:,} rows the "
                 "cohort's frequency is near 1 minus the model's. Check the effect alleles.",
                 status="inconclusive",
             )

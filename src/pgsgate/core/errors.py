@@ -3,6 +3,7 @@
 from os import PathLike, fspath
 
 DATA_FRAME = "the DataFrame"  # stands where a file's name would
+_MOST_NAMED = 20
 
 
 class PgsgateError(Exception):
@@ -60,6 +61,15 @@ def describe(
     parts = [file, f"{unit} {line}" if line else None, f"column {column}" if column else None]
     place = ", ".join(filter(None, parts))
     return f"{place}{': ' if place else ''}{problem} {remedy}".strip()
+
+
+def with_the_others(error: PgsgateError, *others: PgsgateError) -> PgsgateError:
+    """Where no model is left, one error speaks for them all."""
+    for other in others[:_MOST_NAMED]:
+        error.remedy += f"\nAlso refused: {str(other).splitlines()[0]}"
+    if len(others) > _MOST_NAMED:
+        error.remedy += f"\nSo are {len(others) - _MOST_NAMED:,} more."
+    return error
 
 
 def require(holds: bool, problem: str, remedy: str) -> None:

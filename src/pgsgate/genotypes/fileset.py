@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from pgsgate.core.errors import InputError
+from pgsgate.genotypes.absent_people import with_everybody
 from pgsgate.genotypes.batches.checks import refuse_repeats
 from pgsgate.genotypes.batches.reader import Batches
 from pgsgate.genotypes.batches.small import imputation_quality
-from pgsgate.genotypes.men_only import with_women
 from pgsgate.genotypes.paths import genotype_paths, open_file, with_companions
 from pgsgate.genotypes.reader import Dosages, GenotypeFile, HardCalls, Wanted
 from pgsgate.genotypes.samples import needs_families, with_families
@@ -139,8 +139,12 @@ def open_genotypes(
     variants_only: bool = False,
     fasta: StrPath | None = None,
     threads: int | None = None,
+    optional: Collection[Path] = (),
 ) -> Genotypes:
-    """Open files, PLINK prefixes or globs. `keep` and `remove` are IDs, or files that list them."""
+    """Open files, PLINK prefixes or globs. `keep` and `remove` are IDs, or files that list them.
+
+    People whom one of the `optional` files lacks have no calls there, and are not left out.
+    """
     files: list[GenotypeFile] = []
     paths = [path.absolute() for path in genotype_paths(patterns)]
     genome = None if fasta is None else Path(fasta).absolute()
@@ -157,7 +161,7 @@ def open_genotypes(
     if needs_families(files):
         for file in files:
             file.samples = with_families(file.samples)
-    files = with_women(files) if _share_somebody(files) else [Batches(files, threads)]
+    files = with_everybody(files, optional) if _share_somebody(files) else [Batches(files, threads)]
     genotypes = _in_every_file(files)
     for listed, kept in ((remove, False), (keep, True)):
         if listed is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from pgsgate.core.errors import InputError
 from pgsgate.genotypes.errors import reading
 from pgsgate.genotypes.reader import GenotypeFile
-from pgsgate.io.files import StrPath
+from pgsgate.io.files import StrPath, natural_order
 
 # Suffix: the reader's module and class. A format's libraries load only when it is met.
 _READERS = {
@@ -44,7 +44,7 @@ def genotype_paths(patterns: StrPath | Iterable[StrPath]) -> list[Path]:
     if not listed:
         raise InputError("No genotypes were named.", remedy=f"Name {_FORMATS}.")
     found = {path.resolve(): path for pattern in listed for path in _expand(Path(pattern))}
-    paths = sorted(found.values(), key=_natural)
+    paths = sorted(found.values(), key=natural_order)
     seen: dict[str, Path] = {}
     for path in paths:
         stem = str(path.absolute())[: -len(_suffix(path, _READERS)) or None]
@@ -116,7 +116,3 @@ def _is_genotypes(path: Path) -> bool:
 
 def _suffix(path: Path, known: Iterable[str]) -> str:
     return next((suffix for suffix in known if path.name.lower().endswith(suffix)), "")
-
-
-def _natural(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,3 +86,8 @@ def exclusive(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "write.lock").acquire(poll_interval=0.01):
         yield
+
+
+def natural_order(path: StrPath) -> list[str]:
+    """A sort key by which chr2 comes before chr10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pgsgate.core.errors import InputError, PgsgateError, Refused
+from pgsgate.core.errors import InputError, PgsgateError, Refused, with_the_others
 from pgsgate.core.genome import parse_build
 from pgsgate.core.public import BACKGROUND_IMPORT
 from pgsgate.io import work_cache
@@ -34,7 +34,8 @@ _in_turn = threading.Lock()
 class NamedScores(NamedTuple):
     """A score that is left out keeps its name, so that no other is taken for it."""
 
-    names: list[str]  # of all but `all_zero`, in the order given
+    # By name, in the order given, for all but `all_zero`: the file or version, if it has one.
+    sources: dict[str, str | None]
     sound: dict[str, WeightTable]
     unread: dict[str, PgsgateError]
     all_zero: list[str]  # the columns of a grid that hold no weight
@@ -49,6 +50,7 @@ def load_all(
 ) -> NamedScores:
     """`options` are `load_each`'s. Raises the first error if no score is sound."""
     found: list[tuple[str, WeightTable | PgsgateError]] = []
+    origins: list[str | None] = []
     all_zero = []
 
     def set_aside(source: Tabular) -> LoadedScores | PgsgateError:
@@ -63,19 +65,21 @@ def load_all(
         for source, loaded in zip(sources, counted(each, len(sources), progress), strict=True):
             if isinstance(loaded, PgsgateError):
                 found.append((source_name(source), loaded))
-                continue
-            found += [(table.name, table) for table in loaded.tables]
-            for name, refusal in loaded.refused:
-                if refusal.code == ZERO_WEIGHTS and loaded.tables:
-                    all_zero.append(name)
-                else:
-                    found.append((name, refusal))
+            else:
+                found += [(table.name, table) for table in loaded.tables]
+                for name, refusal in loaded.refused:
+                    if refusal.code == ZERO_WEIGHTS and loaded.tables:
+                        all_zero.append(name)
+                    else:
+                        found.append((name, refusal))
+            origin = None if isinstance(source, pd.DataFrame) else str(source)
+            origins += [origin] * (len(found) - len(origins))
     named = dict(zip(column_names(n for n, _ in found), (x for _, x in found), strict=True))
     sound = {name: table for name, table in named.items() if isinstance(table, WeightTable)}
     unread = {name: error for name, error in named.items() if isinstance(error, PgsgateError)}
     if not sound:
-        raise next(iter(unread.values()))
-    return NamedScores(list(named), sound, unread, all_zero)
+        raise with_the_others(*unread.values())
+    return NamedScores(dict(zip(named, origins, strict=True)), sound, unread, all_zero)
 
 
 def _is_small(source: Tabular) -> bool:

@@ -1,5 +1,7 @@
 """Weights from wherever a command's WEIGHTS points: a file, a DataFrame or a registered version."""
 
+import glob
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -11,6 +13,7 @@ import pandas as pd
 from pgsgate.core.errors import DATA_FRAME, InputError, Refused
 from pgsgate.core.genome import Build, parse_build
 from pgsgate.io.cache import cached_score
+from pgsgate.io.files import natural_order
 from pgsgate.io.frames import Tabular
 from pgsgate.model.reference import ModelReference, parse_reference
 from pgsgate.validators.artifact.inspection import inspect
@@ -28,11 +31,20 @@ def each_source(weights: Tabular | Iterable[Tabular]) -> list[Tabular]:
     if not sources or not known or isinstance(weights, Mapping):
         remedy = "Give a weight file, a pandas DataFrame or a model, or a list of them."
         raise InputError("No weights were given in a form that can be read.", remedy=remedy)
+    sources = [each for source in sources for each in _matching(source)]
     for place, source in enumerate(sources):
         if isinstance(source, pd.DataFrame) and len(sources) > 1:
             sources[place] = named = source.copy(deep=False)
             named.attrs.setdefault("pgs_name", f"{UNNAMED}_{place + 1}")
     return sources
+
+
+def _matching(source: Tabular) -> list[Tabular]:
+    """The files of a glob, which can be more than a shell would pass. Anything else is itself."""
+    if isinstance(source, pd.DataFrame) or os.path.lexists(source):
+        return [source]
+    found = glob.glob(str(Path(source).expanduser()), recursive=True)  # noqa: PTH207
+    return [*sorted((f for f in found if not Path(f).is_dir()), key=natural_order)] or [source]
 
 
 def source_name(source: Tabular) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pgsgate.core.errors import InputError, PgsgateError, Refused
+from pgsgate.core.errors import InputError, PgsgateError, Refused, with_the_others
 from pgsgate.core.genome import Build
 from pgsgate.evidence.coverage import Coverage, FrequencyAgreement
 from pgsgate.genotypes.fileset import Genotypes
@@ -84,7 +84,8 @@ class _Refusals(dict[int, PgsgateError]):
         except kind as error:
             self[number] = error
             if len(self) > self._allowed:
-                raise self[min(self)] from self[min(self)].__cause__
+                first = with_the_others(*(self[n] for n in sorted(self)))
+                raise first from first.__cause__
 
 
 def score_cohort(

@@ -39,11 +39,12 @@ _PLACES = 10  # decimals kept, where the largest weight is from 0.1 to 1
 
 
 def column_names(names: Iterable[str]) -> list[str]:
-    """The names, with `_2` and so on after one that is taken."""
-    taken = dict.fromkeys(["sample_id"])
+    """The names, with `_2` and so on after one that is taken. That never makes another's own."""
+    names, taken = list(names), dict.fromkeys(["sample_id"])
+    given = set(names)
     for wanted in names:
         name, number = wanted, 1
-        while name in taken:
+        while name in taken or (number > 1 and name in given):
             number += 1
             name = f"{wanted}_{number}"
         taken[name] = None
@@ -65,9 +66,13 @@ def score_table(scored: CohortScores, names: Sequence[str], spill: Spill) -> pd.
 
 
 def coverage_table(
-    names: Sequence[str], coverages: Mapping[str, Coverage], refusals: Mapping[str, PgsgateError]
+    sources: Mapping[str, str | None],
+    coverages: Mapping[str, Coverage],
+    no_score: Mapping[str, int],
+    refusals: Mapping[str, PgsgateError],
 ) -> pd.DataFrame:
     """A row for each model. One that could not be read or lifted has no figures."""
+    names = list(sources)
     figures = pd.DataFrame(
         [[getattr(coverages.get(name), figure, None) for figure in _FIGURES] for name in names],
         columns=[*_FIGURES],
@@ -76,7 +81,9 @@ def coverage_table(
     figures.insert(0, "model", pd.array(names, dtype="str"))
     figures.insert(1, "status", ["refused" if name in refusals else "scored" for name in names])
     return figures.assign(
-        problem=pd.array([p and " ".join(p.split()) for p in problems], dtype="str")
+        no_score=pd.array([*map(no_score.get, names)], dtype="Int64"),
+        source=pd.array([*sources.values()], dtype="str"),
+        problem=pd.array([p and " ".join(p.split()) for p in problems], dtype="str"),
     )
 
 

@@ -1,8 +1,7 @@
 """Score a cohort with one or more sets of weights."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,11 +13,11 @@ from pgsgate.ancestry.normalization import NormalizedScore, normalize, normalize
 from pgsgate.ancestry.panel import PanelSource, open_panel, panel_files
 from pgsgate.ancestry.placement import place
 from pgsgate.cohort.cohort import Cohort
-from pgsgate.core.errors import InputError, Refused
+from pgsgate.core.errors import InputError, PgsgateError, Refused, with_the_others
 from pgsgate.core.genome import Build, parse_build
 from pgsgate.core.record import InMemory, Record
 from pgsgate.evidence.coverage import Coverage, FrequencyAgreement, rounded_down
-from pgsgate.genotypes.fileset import Genotypes, open_genotypes
+from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.io.files import StrPath
 from pgsgate.io.frames import Tabular, line_or_row
 from pgsgate.io.id_lists import IdList, id_files
@@ -32,21 +31,21 @@ from pgsgate.scoring import output
 from pgsgate.scoring.engine import ModelScores
 from pgsgate.scoring.fates import Fates
 from pgsgate.scoring.lost_chromosomes import USUAL_COVERAGE
+from pgsgate.scoring.needed_files import needed_files
 from pgsgate.scoring.packed import load_kernels
 from pgsgate.validators.coverage.imputation import refuse_poorly_imputed
 from pgsgate.validators.coverage.mirrored import refuse_mirrored
-from pgsgate.validators.harmonization.harmonize import wanted
-from pgsgate.validators.liftover.lift import to_build
 from pgsgate.weights.columns import ColumnNames
 from pgsgate.weights.table import WeightTable
 
 
 class ScoredModel(Record):
     name: str  # its column in the scores
+    source: str | None = None  # the file or version, as it was given
     coverage: Coverage
     frequencies: FrequencyAgreement | None = None
     missing_calls: float  # the share of the scored rows' calls that were imputed
-    no_score: int = 0  # people who lack over half of its calls, and whose cell is empty
+    no_score: int = 0  # people who lack over half of its calls, or one of its genotype files
     # With a panel: the rows behind z, which the panel has too, and the people who get no z.
     panel_coverage: Coverage | None = None
     no_z: int | None = None
@@ -54,6 +53,7 @@ class ScoredModel(Record):
 
 class RefusedModel(Record):
     name: str
+    source: str | None = None
     message: str
     code: str | None = None
     coverage: Coverage | None = None  # unless it could not be read or lifted
@@ -111,8 +111,8 @@ def score(
 ) -> ScoreResult:
     """Sum weight × copies of the effect allele for each person and model, in one pass.
 
-    `weights` are files, DataFrames, `NAME/V` or `NAME@production`; `genotypes` are files, PLINK
-    prefixes or globs. The result's `scores` has `sample_id` and a column for each model,
+    `weights` are files, globs, DataFrames, `NAME/V` or `NAME@production`; `genotypes` are files,
+    PLINK prefixes or globs. The result's `scores` has `sample_id` and a column for each model,
     `variants` has each weight row's fate, and `coverage` a row for each model. With `out`, they
     are also written to that folder: `coverage` only if there are several models.
     `missingness` adds each person's share of rows with no call, and `parts` the sums by chromosome
@@ -122,13 +122,14 @@ def score(
     With a `panel`, a folder or the result of `pgsgate.panel`, `normalized` has each person's z and
     percentile among people of their ancestry.
 
-    Someone who lacks over half of a model's calls gets NaN.
+    Someone who lacks over half of a model's calls gets NaN. So does someone who is not in a
+    genotype file that this model needs, and another does not.
 
     A model is refused if its share of rows or of variance scored is under `min_coverage`, if it is
     poorly imputed, if its frequencies show that its alleles are the wrong way round, or, unless
     `min_coverage` is lowered, if the genotypes lack one of its autosomes. One that is refused or
     cannot be read gets no column, and is in the result's `refused`. If no model is left, the first
-    one's error is raised.
+    one's error is raised, and names the others.
     """
     if not 0 <= min_coverage <= 1:
         raise InputError(
@@ -174,11 +175,12 @@ def score(
             *files.inputs,
             *panel_files(panel),
         ]
-        asked = {output.COVERAGE: len(loaded.names) > 1, output.NORMALIZED: panel is not None}
+        asked = {output.COVERAGE: len(loaded.sources) > 1, output.NORMALIZED: panel is not None}
         written = [output.SCORES, output.FATES, *filter(asked.get, asked)]
         targets = output.files_in(Path(out), overwrite, inputs, written)
-    if files.left_out:
-        files = reopen(_needed_files(files, spill.each(tables), cohort_build, chain))
+    needed = needed_files(files, tables, cohort_build, chain, spill) if files.left_out else None
+    if needed:
+        files = reopen(needed.paths, optional=needed.optional)
     cohort = Cohort(
         pd.DataFrame(index=files.ids),
         genotypes=files,
@@ -195,20 +197,23 @@ def score(
         coverages[name_of[table]] = coverage
         _require_coverage(min_coverage, table, coverage)
 
-    scored = score_weights(
-        tables,
-        cohort,
-        absent="skip",
-        missingness=missingness,
-        parts=len(tables) if parts else 0,
-        blank_sparse=True,
-        keep_going=True,
-        min_coverage=min_coverage,
-        on_coverage=require_coverage,
-        progress=scoring,
-        matching=matching,
-        spill=spill if len(tables) > 1 else None,
-    )
+    try:
+        scored = score_weights(
+            tables,
+            cohort,
+            absent="skip",
+            missingness=missingness,
+            parts=len(tables) if parts else 0,
+            blank_sparse=True,
+            keep_going=True,
+            min_coverage=min_coverage,
+            on_coverage=require_coverage,
+            progress=scoring,
+            matching=matching,
+            spill=spill if len(tables) > 1 else None,
+        )
+    except PgsgateError as error:
+        raise with_the_others(error, *loaded.unread.values()) from error.__cause__
     errors = dict(scored.refused)
     kept = dict(zip((n for n in range(len(tables)) if n not in errors), scored.models, strict=True))
     for n, model in list(kept.items()):
@@ -229,13 +234,29 @@ def score(
             else:
                 z[names[n]] = found
     if not kept:
-        raise errors[0]
+        raise with_the_others(*(errors[n] for n in sorted(errors)), *loaded.unread.values())
     refused = loaded.unread | {names[n]: errors[n] for n in sorted(errors)}
     tables, names = [tables[n] for n in kept], [names[n] for n in kept]
     scored = replace(scored, models=list(kept.values()))
+    if needed and needed.optional:
+        for name, model, absent in zip(
+            names, scored.models, needed.absent(files, scored), strict=True
+        ):
+            for sums in (model.score, *model.parts.values(), *([z[name].z] if z else [])):
+                sums[absent] = np.nan
     scores = output.score_table(scored, names, spill)
     fates = Fates(names, tables, scored.models, scored.variants)
-    coverage = output.coverage_table(loaded.names, coverages, refused)
+    models = tuple(
+        map(
+            _summary,
+            names,
+            map(loaded.sources.get, names),
+            spill.each(scored.models),
+            map(z.get, names),
+        )
+    )
+    no_score = {model.name: model.no_score for model in models}
+    coverage = output.coverage_table(loaded.sources, coverages, no_score, refused)
     normalized = normalized_table(scored.ids, z) if reference else None
     results = {output.SCORES: scores, output.COVERAGE: coverage, output.NORMALIZED: normalized}
     paths = {} if out is None else output.write(targets, results, fates, spill, writing)
@@ -245,9 +266,15 @@ def score(
         filtered=None if keep is None and remove is None else files.filtered,
         genotypes=tuple(files.paths),
         genotypes_build=cohort_build,
-        models=tuple(map(_summary, names, spill.each(scored.models), map(z.get, names))),
+        models=models,
         refused=tuple(
-            RefusedModel(name=n, message=str(e), code=e.code, coverage=coverages.get(n))
+            RefusedModel(
+                name=n,
+                source=loaded.sources[n],
+                message=str(e),
+                code=e.code,
+                coverage=coverages.get(n),
+            )
             for n, e in refused.items()
         ),
         all_zero=tuple(loaded.all_zero),
@@ -261,20 +288,6 @@ def score(
         fates=fates,
         normalized=normalized,
     )
-
-
-def _needed_files(
-    cohort: Genotypes, tables: Iterable[WeightTable], build: Build, chain: Path | None
-) -> list[Path]:
-    """Nobody is left out for being absent from a file, such as Y's, that no model draws on."""
-
-    def lifted() -> Iterator[WeightTable]:
-        for table in tables:
-            with suppress(InputError):  # scoring refuses this model, and says why
-                yield to_build(table, build, chain)
-
-    fullest, sought = max(len(file.samples.ids) for file in cohort.files), wanted(lifted())
-    return [f.path for f in cohort.files if len(f.samples.ids) == fullest or len(f.find(sought))]
 
 
 def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) -> None:
@@ -302,10 +315,13 @@ def _require_coverage(minimum: float, table: WeightTable, coverage: Coverage) ->
     )
 
 
-def _summary(name: str, model: ModelScores, z: NormalizedScore | None) -> ScoredModel:
+def _summary(
+    name: str, source: str | None, model: ModelScores, z: NormalizedScore | None
+) -> ScoredModel:
     rates = model.call_rate[model.harmonization.scored]
     return ScoredModel(
         name=name,
+        source=source,
         coverage=model.coverage,
         frequencies=model.frequencies,
         missing_calls=1 - np.nan_to_num(rates, nan=1).mean(),  # NaN is on Y, where nobody has one

@@ -15,6 +15,7 @@ from pgsgate.weights.table import ALLELES, WeightTable
 HEAVIEST_SHOWN = 10
 _NAMING = ["line", "rsid", "chrom", "position", *ALLELES]
 FAR, CLOSE = 0.2, 0.1  # differences in allele frequency
+_FEW_PEOPLE, _MIRRORED_BY_CHANCE = 10, 0.01  # of the rows: one person's share, at a MAF of 0.1
 
 
 def variance_shares(table: WeightTable) -> np.ndarray:
@@ -107,3 +108,8 @@ def compare_frequencies(
         mirrored=int(mirrored.sum()),
         discordant=int((far & ~mirrored).sum()),
     )
+
+
+def mirrored_beyond_chance(found: FrequencyAgreement, people: int) -> bool:
+    """A few people can all be homozygous for an uncommon allele, and so mirror its frequency."""
+    return found.mirrored > (_MIRRORED_BY_CHANCE * found.compared if people < _FEW_PEOPLE else 0)

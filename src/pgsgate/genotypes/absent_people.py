@@ -1,6 +1,7 @@
-"""A file of Y holds only men, and is no reason to leave the women out of a cohort."""
+"""Files whose lack of some people is no reason to leave them out, as Y's of the women."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,12 @@ from pgsgate.genotypes.reader import BLOCK_DOSAGES, Dosages, FileSamples, Genoty
 from pgsgate.io.people_ids import are_among, find_rows
 
 
-def with_women(files: list[GenotypeFile]) -> list[GenotypeFile]:
-    """The same parts of a genome, with each file of Y widened to the people of the others."""
+def with_everybody(files: list[GenotypeFile], optional: Collection[Path]) -> list[GenotypeFile]:
+    """The same parts of a genome, with Y's and the `optional` widened to the others' people."""
     if all(file.samples.ids is files[0].samples.ids for file in files):
         return files
-    is_y = [file.first_chromosome() == Y for file in files]
-    if all(is_y):
-        return files
-    people = files[is_y.index(False)].samples.ids
-    return [_Widened(file, people) if y else file for file, y in zip(files, is_y, strict=True)]
+    whole = [file for file in files if file.path not in optional and file.first_chromosome() != Y]
+    return [f if f in whole or not whole else _Widened(f, whole[0].samples.ids) for f in files]
 
 
 class _Widened(GenotypeFile):
@@ -33,7 +31,7 @@ class _Widened(GenotypeFile):
         self.samples = FileSamples(ids, own.male[self._place] & (self._place >= 0))
 
     def first_chromosome(self) -> int:
-        return Y
+        return self._file.first_chromosome()
 
     def find(self, wanted: Wanted | None) -> pd.DataFrame:
         self._file.threads = self.threads
