@@ -213,6 +213,8 @@ def test_the_panel_is_lifted_and_too_little_overlap_is_refused(simulated, run):
     options = ("--panel", simulated.panel, "--genotypes-build", "GRCh37", "-o", "out.tsv")
     refused = run("ancestry", "--genotypes", "38.bed", *options)
     assert refused.exit_code == 1 and "Too little overlap" in refused.stderr
+    said = " ".join(refused.stderr.split())
+    assert "the panel's SNPs are on" in said and "weights" not in said and " rows" not in said
     assert not Path("out.tsv").exists()
     with pytest.raises(pgsgate.Refused, match="nobody has calls"):
         simulated.place(write_bed("few.bed", counts[:, :1], variants, [0]))

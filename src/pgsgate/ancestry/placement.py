@@ -27,7 +27,7 @@ from pgsgate.evidence.coverage import Coverage
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.parallel.workers import Compute
 from pgsgate.scoring.allele_counts import AlleleCounts
-from pgsgate.validators.coverage.causes import assess_overlap
+from pgsgate.validators.coverage.causes import OF_A_PANEL, assess_overlap
 from pgsgate.validators.coverage.variants_only import MOST_PEOPLE, refuse_variants_only
 from pgsgate.validators.harmonization.harmonize import find_variants, harmonize
 from pgsgate.validators.liftover.lift import to_build
@@ -108,7 +108,13 @@ def place(
         look_at(np.arange(len(genotypes.ids)))
     explained = least / len(table) if match.scored.sum() < least else 0
     coverage = assess_overlap(
-        table, match, genotypes.find, original=original, chain=chain, minimum=explained
+        table,
+        match,
+        genotypes.find,
+        original=original,
+        chain=chain,
+        minimum=explained,
+        wording=OF_A_PANEL,
     )
     if coverage.scored < least:
         problem = f"the genotypes have {coverage.scored:,} of the panel's {len(table):,} variants"

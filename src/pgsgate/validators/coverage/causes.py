@@ -1,8 +1,8 @@
 """Coverage, with the likely causes when it is low."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,6 +52,29 @@ _WHY = {
 }
 
 
+class Wording(NamedTuple):
+    """What the causes call a table and its rows."""
+
+    subject: str = "the weights"
+    counted: str = "{rows:,} of {total:,} rows ({variance:.1%} of the variance)"
+    why: Mapping[str, str] = _WHY
+
+
+OF_WEIGHTS = Wording()
+OF_A_PANEL = Wording(
+    "the panel's SNPs",
+    "{rows:,} of the panel's {total:,} SNPs",
+    _WHY
+    | {
+        "ambiguous": "several records of the cohort fit each of them. Remove duplicate records.",
+        "collision": "they land on the same variant as another. Check the chain.",
+        "allele_mismatch": "the cohort has these sites, with other alleles. Check that it spells "
+        "alleles as bases (not 1/2 or A/B).",
+        "not lifted": "the chain does not map them. Check the panel's build and the chain.",
+    },
+)
+
+
 class Overlap:
     """The coverage of `table`, which is in the cohort's build and may be lifted from `original`.
 
@@ -66,26 +89,28 @@ class Overlap:
         original: WeightTable | None = None,
         chain: Path | None = None,
         minimum: float = 0.9,
+        wording: Wording = OF_WEIGHTS,
     ) -> None:
-        self._table, self._found = table, harmonization
+        self._table, self._found, self._wording = table, harmonization, wording
         self._original = table if original is None else original
         self._measured = coverage = measure_coverage(table, harmonization, self._original)
         shares = coverage.row_share, coverage.variance_share
         self._is_low = not coverage.scored or min(shares) < minimum
         self._search = None
         if self._is_low and (unfound := self._lost_rows()[2]).any():
-            self._search = LostRowSearch(table, self._original, unfound, chain)
+            self._search = LostRowSearch(table, self._original, unfound, chain, wording.subject)
         self.sought = self._search.sought if self._search else None
 
     def explained(self, find: Find) -> Coverage:
         table, found, coverage = self._table, self._found, self._measured
+        wording = self._wording
         if coverage.scored == coverage.rows:
             return coverage
         placed, missing, unfound = self._lost_rows()
         losses = [(missing, _name_missing(table.rows["chrom"][missing]))] if missing.any() else []
         if search := self._search:
             search.look(find)
-            if why := _misplaced(table, self._original, found, unfound, search):
+            if why := _misplaced(table, self._original, found, unfound, search, wording.subject):
                 # Chromosomes also look missing when most rows are sought in the wrong place.
                 if unfound.sum() > found.scored.sum():
                     losses, unfound = [], unfound | missing
@@ -93,8 +118,10 @@ class Overlap:
             else:
                 losses += _lacking(found, unfound, search)
         if self._is_low:
-            losses += _by_status(found, placed, explained=[rows for rows, _ in losses])
-        return coverage.model_copy(update={"likely_causes": _heaviest_first(table, losses)})
+            losses += _by_status(found, placed, [rows for rows, _ in losses], wording)
+        return coverage.model_copy(
+            update={"likely_causes": _heaviest_first(table, losses, wording)}
+        )
 
     def _lost_rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows with a position; those on a missing chromosome; and the others not found."""
@@ -135,7 +162,7 @@ def explain_each(overlaps: Iterable[tuple[int, Overlap]], find: Find) -> dict[in
     return coverages
 
 
-def _heaviest_first(table: WeightTable, losses: list[Loss]) -> tuple[str, ...]:
+def _heaviest_first(table: WeightTable, losses: list[Loss], wording: Wording) -> tuple[str, ...]:
     earlier = unmapped(table.header)
     if not losses and not earlier.rows:
         return ()
@@ -144,7 +171,7 @@ def _heaviest_first(table: WeightTable, losses: list[Loss]) -> tuple[str, ...]:
     counted.append((*earlier, _WHY["left out"]))
     sized = [(max(rows / total, variance), rows, variance, why) for rows, variance, why in counted]
     return tuple(
-        f"{rows:,} of {total:,} rows ({variance:.1%} of the variance) are lost: {why}"
+        f"{wording.counted.format(rows=rows, total=total, variance=variance)} are lost: {why}"
         for size, rows, variance, why in sorted(sized, key=lambda loss: -loss[0])
         if size >= WORTH_NAMING
     )
@@ -179,6 +206,7 @@ def _misplaced(
     harmonization: Harmonization,
     unfound: np.ndarray,
     search: LostRowSearch,
+    subject: str,
 ) -> str | None:
     """Why the `unfound` rows are sought in the wrong place, if they are."""
     scored = harmonization.scored
@@ -191,7 +219,7 @@ def _misplaced(
     if absent >= mismatched and (mismatched > matched or (share < BARELY and not widespread)):
         return (
             "hardly any of their sites are in the cohort, as when one side is on another build. "
-            f"Check that the weights are on {original.build} and the genotypes on {table.build}."
+            f"Check that {subject} are on {original.build} and the genotypes on {table.build}."
         )
     return None
 
@@ -208,7 +236,7 @@ def _lacking(
 
 
 def _by_status(
-    harmonization: Harmonization, placed: np.ndarray, explained: list[np.ndarray]
+    harmonization: Harmonization, placed: np.ndarray, explained: list[np.ndarray], wording: Wording
 ) -> list[Loss]:
     status = harmonization.status
     groups = {name: status == name for name in LOST if name in _WHY} | {
@@ -217,4 +245,4 @@ def _by_status(
         "unscorable": ~status.isin([*SCORED, *LOST, *REASONS]),
     }
     left = ~np.any(explained, axis=0)
-    return [(rows & left, _WHY[name]) for name, rows in groups.items()]
+    return [(rows & left, wording.why[name]) for name, rows in groups.items()]

@@ -37,6 +37,7 @@ class LostRowSearch:
         original: WeightTable,
         unfound: np.ndarray,
         chain: Path | None,
+        subject: str,
     ) -> None:
         self.indel = indels(table)
         rows = _spread(np.flatnonzero(unfound), SAMPLE)
@@ -49,7 +50,7 @@ class LostRowSearch:
             why: replace(sample, rows=sample.rows.assign(position=sample.rows["position"] + shift))
             for shift, why in _SHIFTS.items()
         }
-        relocated.update(_other_builds(source, sample, chain))
+        relocated.update(_other_builds(source, sample, chain, subject))
 
         starts = site_keys(sample.rows["chrom"], sample.rows["position"])
         self._nearby = distinct((_spread(starts, WINDOWS)[:, None] + np.arange(WINDOW)).ravel())
@@ -96,18 +97,18 @@ def _spread(values: np.ndarray, most: int) -> np.ndarray:
 
 
 def _other_builds(
-    source: WeightTable, sample: WeightTable, chain: Path | None
+    source: WeightTable, sample: WeightTable, chain: Path | None, subject: str
 ) -> Iterator[tuple[str, WeightTable]]:
     if source.build != sample.build:
         why = (
             "they match the cohort without lifting, so both are on the same build. Check which: "
-            f"the weights are said to be on {source.build}, and the genotypes on {sample.build}."
+            f"{subject} are said to be on {source.build}, and the genotypes on {sample.build}."
         )
         yield why, source
     for weights, cohort in permutations(LENGTHS):
         if (weights, cohort) != (source.build, sample.build):
             why = (
-                f"one side is on another build. They match if the weights are on {weights} and "
+                f"one side is on another build. They match if {subject} are on {weights} and "
                 f"the genotypes on {cohort}: state those builds."
             )
             with suppress(InputError):  # there may be no chain
