@@ -26,7 +26,7 @@ from pgsgate.prediction import batch, results
 def unchecked(scored, *_):
     nobody = np.zeros(len(scored.people), bool)
     people = scored.people.assign(compared=False)
-    return batch.Batch([], nobody, nobody, people, (), (), (), ())
+    return batch.Batch([], nobody, nobody, nobody, people, (), (), (), ())
 
 def without_calls(*arguments, calls, apply=results.apply_models, **options):
     return apply(*arguments, **options)

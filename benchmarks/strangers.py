@@ -1,12 +1,17 @@
 """Whom a model calibrated on one ancestry refuses without a panel, and whom any rule could.
 
-python -m benchmarks.strangers [calibrated] [score_only] [ceiling] [--seed 1]
+python -m benchmarks.strangers [calibrated] [score_only] [batches] [ceiling] [--seed 1]
+
+A cell with two shares has those refused one by one, and then those refused in their batch.
 """
 
 import argparse
 import contextlib
 import functools
+import itertools
 import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,29 +23,37 @@ from benchmarks.ancestry import DATA, FOLDER, GRCH37, PANELS, PCS, RealPeople, w
 from benchmarks.timing import print_table
 from pgsgate.ancestry.inbreeding import allele_products
 from pgsgate.genotypes.fileset import open_genotypes
+from pgsgate.prediction.profile.foreign_groups import FOREIGN
+
+Predict = Callable[[pd.Index], pd.Series]  # why each of these people gets no result
 
 GROUPS = ["EUR", "AFR", "EAS", "SAS", "AMR"]
 _FOLDS = 4
+_SIZES, _FOREIGN_SHARES = (24, 96, 500), (1, 0.5, 0.2, 0.05)
 _OF_THE_SCORE = DATA / "1kg_PGS000586/PGS000586_GRCh38.vcf.gz"
 _SCORE = DATA.parent / "scores/catalog/PGS000586_hmPOS_GRCh38.txt.gz"
 _LABELS = pd.read_csv(DATA / "1kg_panel/labels.tsv", sep="\t", index_col=0)
 
 
-def _refused(
+def _calibrations(
     weights: pd.DataFrame | Path, files: Path, build: str, own: str, rng: np.random.Generator
-) -> pd.Series:
-    """By person. Each of the group `own` is tested on a calibration that left them out."""
+) -> Iterator[tuple[Predict, pd.DataFrame]]:
+    """For each fold: how to `predict`, and everybody's labels, `score` and `held_out`."""
     genotypes, builds = {"files": files, "build": build}, {"build": build, "genotypes_build": build}
     score = pgsgate.score(weights, files, **builds).scores.set_index("sample_id").iloc[:, 0]
     score = score[score.index.isin(_LABELS.index)]
-    labels = _LABELS.loc[score.index]
+    labels = _LABELS.loc[score.index].assign(score=score)
     table = pd.DataFrame({"y": score / score.std() + rng.normal(size=len(score))})
     table["sex"] = labels["sex"]
-    fold, refused = rng.integers(_FOLDS, size=len(table)), []
+    fold = rng.integers(_FOLDS, size=len(table))
 
-    def cohort(who: pd.Series) -> dict:
-        phenotypes = {"file": table[who], "sex": "sex", "outcome": "y"}
+    def cohort(who: pd.Index) -> dict:
+        phenotypes = {"file": table.loc[who], "sex": "sex", "outcome": "y"}
         return {"name": "1kg", "genotypes": genotypes, "phenotypes": phenotypes}
+
+    def predict(version: int, who: pd.Index) -> pd.Series:
+        found = pgsgate.predict(f"m/{version}", cohort=cohort(who), unreleased=True)
+        return found.results["no_result_reason"]
 
     # A calibration takes 500 people, which would leave none of the group to test.
     fewer = patch("pgsgate.training.calibration.MIN_PEOPLE", 200)
@@ -48,11 +61,14 @@ def _refused(
         pgsgate.init()
         pgsgate.register(weights, name="m", build=build)
         for number in range(_FOLDS):
-            made = pgsgate.calibrate("m/1", cohort((labels["group"] == own) & (fold != number)))
-            new = cohort(fold == number)
-            found = pgsgate.predict(f"m/{made.version}", cohort=new, unreleased=True)
-            refused.append(found.results["no_result_reason"].notna())
-    return pd.concat(refused)
+            fitted = labels.index[(labels["group"] == own) & (fold != number)]
+            made = pgsgate.calibrate("m/1", cohort(fitted))
+            yield functools.partial(predict, made.version), labels.assign(held_out=fold == number)
+
+
+def _reasons(calibrations: Iterator[tuple[Predict, pd.DataFrame]]) -> pd.Series:
+    """By person, in a batch with a quarter of every group, which the calibration left out."""
+    return pd.concat([predict(who.index[who["held_out"]]) for predict, who in calibrations])
 
 
 @functools.cache
@@ -68,19 +84,30 @@ def _far_americans() -> pd.Index:
     return far
 
 
-def _shares(refused: pd.Series, europeans: bool) -> list[str]:
-    shares = refused.groupby(_LABELS["group"]).mean()
-    far = f"{refused[refused.index.isin(_far_americans())].mean():.1%}" if europeans else ""
-    return [*(f"{shares[group]:.1%}" if group in shares else "" for group in GROUPS), far]
+def _share(reasons: pd.Series) -> str:
+    """Refused one by one, and then in all."""
+    refused = reasons.notna()
+    alone = refused & (reasons != FOREIGN)
+    return f"{alone.mean():.1%}, {refused.mean():.1%}" if len(reasons) else ""
+
+
+def _shares(reasons: pd.Series, europeans: bool) -> list[str]:
+    group = _LABELS["group"][reasons.index]
+    far = _share(reasons[reasons.index.isin(_far_americans())]) if europeans else ""
+    return [*(_share(reasons[group == name]) for name in GROUPS), far]
+
+
+def _genome_wide(people: RealPeople, rng: np.random.Generator) -> Iterator:
+    (weights,) = people.weights(1, 300, rng)
+    return _calibrations(weights, DATA / people.name / f"{people.name}.bed", "GRCh37", "EUR", rng)
 
 
 def calibrated(seed: int) -> None:
     """A score of 300 SNPs, in genome-wide files."""
     rows = []
     for people in map(RealPeople, PANELS):
-        rng, bed = np.random.default_rng(seed), DATA / people.name / f"{people.name}.bed"
-        (weights,) = people.weights(1, 300, rng)
-        rows.append([people.name, *_shares(_refused(weights, bed, "GRCh37", "EUR", rng), True)])
+        reasons = _reasons(_genome_wide(people, np.random.default_rng(seed)))
+        rows.append([people.name, *_shares(reasons, True)])
     print_table(["Refused", *GROUPS, "Far AMR"], rows)
 
 
@@ -88,9 +115,45 @@ def score_only(seed: int) -> None:
     """PGS000586, in a file that has its variants and no others."""
     rng, rows = np.random.default_rng(seed), []
     for own in GROUPS[:4]:
-        refused = _refused(_SCORE, _OF_THE_SCORE, "GRCh38", own, rng)
-        rows.append([own, *_shares(refused, own == "EUR")])
+        reasons = _reasons(_calibrations(_SCORE, _OF_THE_SCORE, "GRCh38", own, rng))
+        rows.append([own, *_shares(reasons, own == "EUR")])
     print_table(["Calibrated on", *GROUPS, "Far AMR"], rows)
+
+
+def _batches(people: pd.DataFrame) -> Iterator[tuple[str, pd.Index]]:
+    """`people` are shuffled. Europeans of the calibration fill a batch only when others run out."""
+    european = people["group"] == "EUR"
+    europeans = people[european].sort_values("held_out", ascending=False, kind="stable")
+    yield "All who are not European", people.index[~european]
+    for size, share, group in itertools.product(_SIZES, _FOREIGN_SHARES, GROUPS[1:]):
+        foreign = people.index[people["group"] == group][: round(size * share)]
+        own = europeans.index[: round(size * (1 - share))]
+        yield f"{size}, {share:.0%} of one other group", foreign.append(own)
+    new = europeans[europeans["held_out"]]
+    kinds = {name: new.index[new["population"] == name] for name in ("FIN", "TSI")}
+    kinds["The top fifth of EUR by score"] = new["score"].nlargest(len(new) // 5).index
+    for kind, own in kinds.items():
+        yield kind, own
+        for group in GROUPS[1:]:
+            foreign = people.index[people["group"] == group][:96]
+            yield f"{kind}, with 96 of one other group", foreign.append(own)
+
+
+def batches(seed: int) -> None:
+    """Calibrated on Europeans, by who else is in the batch. A batch that is stopped ends it."""
+    rng = np.random.default_rng(seed)
+    settings = {
+        "Score only": _calibrations(_SCORE, _OF_THE_SCORE, "GRCh38", "EUR", rng),
+        "Genome-wide": _genome_wide(RealPeople(next(iter(PANELS))), rng),
+    }
+    for name, calibrations in settings.items():
+        found = defaultdict(list)
+        for predict, people in calibrations:
+            new = people["held_out"] | (people["group"] != "EUR")
+            for kind, who in _batches(people.sample(frac=1, random_state=rng)):
+                found[kind].append(predict(who)[new])
+        rows = [[kind, *_shares(pd.concat(each), False)[:-1]] for kind, each in found.items()]
+        print_table([name, *GROUPS], rows)
 
 
 def _told_apart(europeans: np.ndarray, others: np.ndarray) -> float:
@@ -147,7 +210,7 @@ def ceiling(seed: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (calibrated, score_only, ceiling)}
+    parts = {part.__name__: part for part in (calibrated, score_only, batches, ceiling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=1, help="Chooses who is held out.")

@@ -18,6 +18,7 @@ from pgsgate.prediction.batch import BadBatch, check_batch
 from pgsgate.prediction.profile import samples
 from pgsgate.prediction.profile.duplicates import DUPLICATED
 from pgsgate.prediction.profile.expected import from_profiles
+from pgsgate.prediction.profile.foreign_groups import FOREIGN
 from pgsgate.prediction.profile.likeness import measure_likeness
 from pgsgate.prediction.profile.markers import MOST_MARKERS, choose_markers, from_text
 from pgsgate.prediction.profile.pc_order import check_pcs
@@ -39,6 +40,9 @@ FREQUENCIES = {g: _rng.beta(*np.array([_ancestral, 1 - _ancestral]) * (1 / FST -
 FREQUENCIES["D"] = FREQUENCIES["A"] + 0.17 * (1 - 2 * FREQUENCIES["A"])
 # Neighbours of A, who are too near to show one by one.
 FREQUENCIES["N"] = np.random.default_rng(1).binomial(25, FREQUENCIES["A"]) / 25
+# And of those, a population as near to A as Finns are to Tuscans, and one as far as South Asians.
+FREQUENCIES["F"] = np.random.default_rng(2).binomial(35, FREQUENCIES["A"]) / 35
+FREQUENCIES["S"] = np.random.default_rng(3).binomial(15, FREQUENCIES["A"]) / 15
 WEIGHTS = np.where(ROW < 3, 0.6, _rng.normal(0, 0.06, ROWS))
 TABLE = WeightTable.from_columns(
     "t",
@@ -125,10 +129,14 @@ def test_strangers_get_no_result_whatever_their_label_and_whoever_else_is_there(
         assert reasons(release, counts[[person]]) == [found[person]]
 
 
-def unlike(profiles, counts):
+def screened(profiles, counts):
     (scored,) = apply_models([MODEL], cohort_of(counts), variance=True, calls="everybody")
     labels = pd.Series("A", scored.people.index)
-    return check_batch(scored, Standing(profiles=profiles), labels, {}).unlike
+    return check_batch(scored, Standing(profiles=profiles), labels, {})
+
+
+def unlike(profiles, counts):
+    return screened(profiles, counts).unlike
 
 
 def test_minor_alleles_show_a_stranger_who_is_hardly_more_homozygous():
@@ -152,6 +160,52 @@ def test_a_groups_own_admixed_people_are_no_strangers():
 def test_strangers_who_show_only_as_a_batch_get_a_note(release):
     for groups, noted in (("N" * 96, True), ("A" * 96, False), ("AC" * 48, False)):
         assert ("taken together" in " ".join(given(release, draw(groups)).notes)) == noted
+
+
+@pytest.mark.parametrize(("own", "foreign"), [(0, 24), (80, 16), (20, 180), (1400, 30)])
+def test_strangers_who_pass_alone_are_refused_together(release, own, foreign):
+    counts = draw(["A", "B", "AB", "F"] * (own // 4) + ["S"] * foreign)
+    counts[:, 3:][by_chance(counts[:, 3:], 0.01)] = np.nan
+    found = given(release, counts).table
+    why = found["no_result_reason"].fillna("").to_numpy()
+    assert (why[own:] != "").mean() >= 0.99 and (why[own:] == FOREIGN).mean() > 0.3
+    assert (why[:own] == FOREIGN).sum() <= 0.005 * own
+    assert not found["ancestry_validated"][why == FOREIGN].any()
+    assert reasons(release, counts[why == FOREIGN][:1]) == [""]
+    assert list(reasons(release, counts[::-1])[::-1]) == list(why)
+
+
+def child(one, other, rng):
+    return (rng.random((2, ROWS)) < np.array([one, other]) / 2).sum(axis=0)
+
+
+def test_those_who_are_alike_for_another_reason_are_no_foreign_group(release):
+    many, near, rng = draw("A" * 2000), draw("F" * 96, 3), np.random.default_rng(0)
+    cousins = [child(child(many[0], many[1], rng), other, rng) for other in many[2:42]]
+    light = (np.abs(WEIGHTS) < 0.0012) & (np.abs(FREQUENCIES["A"] - 0.5) > 0.25)
+    alike = {
+        "neighbours": near,
+        "cousins": np.array(cousins),
+        "half siblings": np.array([child(many[0], other, rng) for other in many[1:25]]),
+        "the highest scores": many[np.argsort(many @ WEIGHTS)[-24:]],
+        "a few failed assays": np.where(light, 2 - near, near),
+    }
+    for name, counts in alike.items():
+        assert FOREIGN not in reasons(release, counts), name
+        found = reasons(release, np.vstack([counts, draw("S" * 24, 2)]))
+        assert (found[:-24] == FOREIGN).sum() <= 1 and (found[-24:] != "").mean() > 0.9, name
+
+
+def test_a_cline_within_a_profiled_group_is_no_foreign_group():
+    counts, wide = draw("S" * 48), draw("A" * 360 + "S" * 40, 0)
+    assert not screened(profiled(wide, ancestry="A"), counts).foreign.any()
+    # Without a label, nothing says that those few belong.
+    (profile,) = profiled(wide)
+    assert unlike((profile,), counts).all()
+
+    # A profile that was stored without its cline cannot tell, and judges people one by one.
+    stored = Profile.model_validate(profile.model_dump(exclude={"subgroups": {0: {"cline"}}}))
+    assert not screened((stored,), counts).foreign.any()
 
 
 def test_only_the_groups_that_a_release_covers_count(release):

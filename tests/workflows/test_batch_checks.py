@@ -10,6 +10,7 @@ import pytest
 
 import pgsgate
 from pgsgate.prediction.batch import BadBatch
+from pgsgate.prediction.profile.foreign_groups import FOREIGN
 from pgsgate.prediction.profile.samples import UNLIKE
 from pgsgate.registry.location import open_registry
 from tests.prediction.test_batch import MODEL, PALINDROMIC, TABLE, WEIGHTS, draw
@@ -105,3 +106,7 @@ def test_a_score_calibrated_on_europeans_refuses_other_continents(shared):
     refused = (results["no_result_reason"] == UNLIKE).groupby(labels["SuperPop"]).mean()
     # Those labelled AFR include African Americans, some of whose ancestry is mostly European.
     assert refused["EAS"] >= 0.99 and refused["AFR"] > 0.97 and refused["EUR"] < 0.02
+    # Most South Asians and admixed Americans show only beside each other.
+    refused = results["no_result_reason"].isin([UNLIKE, FOREIGN]).groupby(labels["SuperPop"]).mean()
+    assert refused[["AFR", "EAS", "SAS"]].min() >= 0.99 and refused["AMR"] > 0.45
+    assert refused["EUR"] <= 0.01

@@ -28,6 +28,8 @@ class Subgroup(Record):
     minor_spread: float | None = Field(default=None, gt=0)  # the same for minor alleles
     # How far off the model's own PCs the group's outermost people lie. See `ancestry.inbreeding`.
     off_axes: float | None = None
+    # How far out the group's top 1% lie on its own main axis. See `prediction.profile.residuals`.
+    cline: float | None = Field(default=None, ge=0)
 
 
 class Profile(Record):

@@ -35,6 +35,7 @@ _NO_PROFILE = (
 class Batch:
     spoiled: list[NoResult]  # what is wrong with each bad sample
     unlike: np.ndarray  # by person: unlike everybody whom the release covers
+    foreign: np.ndarray  # by person: of those, the ones whom only others in the batch showed
     admixed: np.ndarray  # by person: labelled as admixed, and a mixture of covered groups
     # Each one's `score`, `z`, `homozygosity`, `dosage_loss`, `missing_share` and `compared`.
     people: pd.DataFrame
@@ -79,7 +80,7 @@ def check_batch(
     )
     screenings: list[tuple[np.ndarray, Screening]] = []
     checks, notes, cohorts = list[BatchCheck](), list[str](), list[str]()
-    unlike, admixed = np.zeros((2, len(ids)), bool)
+    unlike, foreign, admixed = np.zeros((3, len(ids)), bool)
     for component, who in scored.served:
         covered = CoveredPeople.of(
             [each for each in standing.profiles or () if each.component == component.name],
@@ -98,8 +99,11 @@ def check_batch(
         checks += [c.model_copy(update=part) for c in _pc_order(scored, component, who, found)]
         cohorts += [profile.cohort for profile in covered.profiles]
         undescribed = _undescribed(standing, covered)
-        strangers = found.unlike | are_off_axes(scored, limit)[who]
+        alone = found.unlike | are_off_axes(scored, limit)[who]
+        # A panel vouches for people who are partly of a covered group that no profile describes.
+        strangers = alone | (found.foreign & (not (undescribed and scored.cohort.panel)))
         unlike[who] = strangers & ~_among(labels[who], undescribed)
+        foreign[who] = unlike[who] & ~alone
         unjudged = tuple(label for label in _ADMIXED_LABELS if not named(label, covered.groups))
         admixed[who] = found.admixed & ~strangers & _among(labels[who], unjudged)
         if not covered.profiles:
@@ -144,6 +148,7 @@ def check_batch(
     return Batch(
         spoiled=spoiled,
         unlike=unlike,
+        foreign=foreign,
         admixed=admixed,
         people=pd.DataFrame(columns, ids),
         checks=tuple(checks),

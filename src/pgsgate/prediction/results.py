@@ -16,6 +16,7 @@ from pgsgate.prediction.batch import Batch, check_batch
 from pgsgate.prediction.individual import figures_for, results_table
 from pgsgate.prediction.no_result import TOO_SPARSE, NoResult, for_release
 from pgsgate.prediction.pc_fit import require_fitting_pcs
+from pgsgate.prediction.profile.foreign_groups import FOREIGN
 from pgsgate.prediction.profile.samples import UNLIKE
 from pgsgate.prediction.risk_factors import read_risk_factors
 from pgsgate.prediction.scored import ScoredCohort
@@ -75,7 +76,8 @@ def give_results(
     batch.require_sound()
     require_fitting_pcs(scored)
     figures = figures_for(model.spec, scored.served, scored.scores, people, scored.pcs, target_age)
-    reasons = [*scored.no_results(), NoResult(batch.unlike, UNLIKE)]
+    strangers = NoResult(batch.foreign, FOREIGN), NoResult(batch.unlike, UNLIKE)
+    reasons = [*scored.no_results(), *strangers]
     if placed:
         reasons[:0] = by_panel.for_placement(placed, standing, model)
     elif standing.groups is not None:

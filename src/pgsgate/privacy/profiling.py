@@ -14,11 +14,12 @@ from pgsgate.prediction.profile.comparison import imputation_quality
 from pgsgate.prediction.profile.expected import from_profiles
 from pgsgate.prediction.profile.likeness import Likeness, measure_likeness
 from pgsgate.prediction.profile.markers import Markers, as_text
+from pgsgate.prediction.profile.residuals import Residuals
 from pgsgate.prediction.profile.samples import homozygosity_over_limit
 from pgsgate.prediction.scored import ScoredCohort
 from pgsgate.privacy.resampling import membership_noise, resampled_rows
 from pgsgate.scoring.kept_calls import NO_CALL, PER_COPY, KeptCalls
-from pgsgate.stats.subgroups import find_subgroups
+from pgsgate.stats.subgroups import along_main_axis, find_subgroups
 
 CALIBRATION = "calibration"  # the name of that cohort, whose own must not reach a model's digest
 FEWEST_PEOPLE = 100  # in a subgroup: with fewer, the noise would leave nothing of use
@@ -100,8 +101,12 @@ def make_profile(
     del dosages  # the largest array, and the next step makes one as large
     profile = _with_usual_departures(profile, names, calls, members)
     counted = resampled_rows(people.index, score)
-    found = _likeness(profile, names, calls).take(counted)
-    return _with_minor_spread(profile, found, labels[counted])
+    found = _likeness(profile, names, calls)
+    # A group's admixed people are its own, but strays in a cohort without labels vouch for nobody.
+    own = (labels != EVERYONE) | np.isin(np.arange(len(labels)), np.concatenate(members))
+    own &= homozygosity_over_limit(found) <= 1
+    profile = _with_clines(profile, names, calls, found.shares, labels, counted[own[counted]])
+    return _with_minor_spread(profile, found.take(counted), labels[counted])
 
 
 def _filled(calls: np.ndarray) -> np.ndarray:
@@ -216,6 +221,28 @@ def _with_minor_spread(profile: Profile, found: Likeness, labels: np.ndarray) ->
         own = z[(labels == subgroup.group) & (homozygosity_over_limit(found) <= 1)]
         spread = round(max(top_inbreeding(own) / _TOP_HUNDREDTH, 1), 1) if len(own) else 1
         subgroups.append(subgroup.model_copy(update={"minor_spread": spread}))
+    return profile.model_copy(update={"subgroups": tuple(subgroups)})
+
+
+def _with_clines(
+    profile: Profile,
+    names: pd.Index,
+    calls: np.ndarray,
+    shares: np.ndarray,
+    labels: np.ndarray,
+    counted: np.ndarray,
+) -> Profile:
+    """By group, from the rows that are `counted`, and rounded to what one person seldom moves."""
+    expected, clines = from_profiles([profile], names), dict[str, float]()
+    for group in {subgroup.group for subgroup in profile.subgroups}:
+        own, rows = np.unique(counted[labels[counted] == group], return_inverse=True)
+        if len(own) >= FEWEST_PEOPLE / 2:
+            residuals = Residuals.against(
+                expected, shares[own].mean(axis=0), expected.autosomal > 0
+            )
+            place = along_main_axis(residuals.of(calls.take(own, 1), shares[own]).T)
+            clines[group] = round(50 * top_inbreeding(np.abs(place[rows]))) / 50
+    subgroups = (s.model_copy(update={"cline": clines.get(s.group)}) for s in profile.subgroups)
     return profile.model_copy(update={"subgroups": tuple(subgroups)})
 
 

@@ -6,6 +6,7 @@ _ITERATIONS = 12
 _LEAST_AGREEMENT, _SURE = 0.3, 5  # of the genome's two halves; in standard errors
 _LEAST_FST = 0.015
 _MOST_STRAYS = 0.15
+_HEAVIEST = 3  # SDs: so that one family does not make an axis
 
 
 def find_subgroups(standard: np.ndarray, fewest: int, most: int) -> list[np.ndarray]:
@@ -24,6 +25,21 @@ def find_subgroups(standard: np.ndarray, fewest: int, most: int) -> list[np.ndar
         else:
             done.append(people)
     return done
+
+
+def along_main_axis(people: np.ndarray) -> np.ndarray:
+    """Each person's place on the first PC of the other half of the people, of either sign.
+
+    `people` has a row for each. On a PC that they had helped to find, they would lie far out
+    even if they had no structure.
+    """
+    place, halves = np.zeros(len(people)), (slice(0, None, 2), slice(1, None, 2))
+    for own, other in (halves, halves[::-1]):
+        centred = people[other] - people[other].mean(axis=0)
+        most = _HEAVIEST / len(centred) ** 0.5
+        axis = _first_pc(centred).clip(-most, most) @ centred
+        place[own] = (people[own] - people.mean(axis=0)) @ axis / (np.linalg.norm(axis) or 1)
+    return place
 
 
 def _split(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

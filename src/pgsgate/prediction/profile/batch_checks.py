@@ -126,8 +126,8 @@ def _ancestry(batch: BatchComparison) -> BatchCheck:
         status = "warn"
         message = (
             "The people who pass one by one have, taken together, allele frequencies unlike those "
-            "behind the version. Unless they are relatives, many are of another ancestry, which "
-            "the model has too few variants to show in one person. A reference panel would."
+            "behind the version. Unless they are relatives, any who get a result may be of another "
+            "ancestry, which the model has too few variants to show. A reference panel would."
         )
     elif np.median(batch.likeness.homozygosity_se) > _WIDEST_FOR_ANCESTRY:
         message = "The model has too few variants to show most people of another ancestry."

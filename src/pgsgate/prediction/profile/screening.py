@@ -32,6 +32,7 @@ from pgsgate.prediction.profile.expected import (
     from_profiles,
     without_profile,
 )
+from pgsgate.prediction.profile.foreign_groups import in_foreign_groups
 from pgsgate.prediction.profile.likeness import Likeness, measure_likeness
 from pgsgate.prediction.profile.markers import Markers
 from pgsgate.prediction.profile.row_checks import RowChecks
@@ -93,6 +94,7 @@ class Screening:
 
     reasons: list[NoResult]  # that their sample gives
     unlike: np.ndarray
+    foreign: np.ndarray  # of a group in the batch whose ancestry is not covered
     admixed: np.ndarray  # of covered groups
     compared: np.ndarray  # not short of calls, nor a stranger unless a fault made them seem one
     expected: Expected
@@ -174,9 +176,11 @@ def screen(
         message = f"It needs a profile, the model's frequencies or {FEWEST_FOR_FREQUENCIES} people."
         checks = checks or [BatchCheck(check="genotypes", status="not assessable", message=message)]
     checks = [*check_blanks(checks, blank[usable]), check_sexes(sex[usable], sexes[usable])]
+    sound = usable & ~np.any([reason.who for reason in reasons], axis=0) & (not fails(checks))
     return Screening(
         reasons=reasons,
         unlike=strangers | samples.are_uncovered(found, expected),
+        foreign=in_foreign_groups(calls, people, sound, found, expected, markers.weights, threads),
         admixed=samples.are_admixed(found, expected),
         compared=compared,
         expected=expected,
