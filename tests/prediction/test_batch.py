@@ -22,6 +22,7 @@ from pgsgate.prediction.profile.foreign_groups import FOREIGN
 from pgsgate.prediction.profile.likeness import measure_likeness
 from pgsgate.prediction.profile.markers import MOST_MARKERS, choose_markers, from_text
 from pgsgate.prediction.profile.pc_order import check_pcs
+from pgsgate.prediction.profile.residuals import Residuals
 from pgsgate.prediction.profile.screening import LACKS_VARIANCE
 from pgsgate.prediction.results import give_results
 from pgsgate.prediction.standing import Standing
@@ -173,6 +174,20 @@ def test_strangers_who_pass_alone_are_refused_together(release, own, foreign):
     assert not found["ancestry_validated"][why == FOREIGN].any()
     assert reasons(release, counts[why == FOREIGN][:1]) == [""]
     assert list(reasons(release, counts[::-1])[::-1]) == list(why)
+
+
+def test_residuals_are_on_the_scale_of_coancestry(release):
+    expected = from_profiles(release.profiles, choose_markers(TABLE).names)
+    copies, shares = draw("S" * 60).T, np.tile(expected.by_subgroup("group") == "A", (60, 1)) * 1.0
+    copies[::50, 0] = np.nan
+    calls = np.nan_to_num(100 * copies, nan=255).astype(np.uint8, order="C")
+    residuals = Residuals.against(expected, shares[0], np.ones(ROWS, bool))
+    found = residuals.of(calls, shares)
+    plain = np.nan_to_num(copies - 2 * expected.frequencies.T @ shares.T) * residuals.scale[:, None]
+    assert_allclose(found, plain, atol=1e-7)
+    assert_allclose(residuals.along(found.T[:2], calls, shares), plain.T[:2] @ plain, atol=1e-5)
+    truth = 1 / 15 + 0.5 / expected.by_subgroup("effective_size") @ shares[0]
+    assert (found.T @ found)[np.triu_indices(60, 1)].mean() == pytest.approx(truth, rel=0.1)
 
 
 def child(one, other, rng):

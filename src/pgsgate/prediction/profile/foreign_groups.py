@@ -22,7 +22,7 @@ FOREIGN = (
     "distance from those of the people behind the model's release"
 )
 
-_MOST_FITTED, _BLOCK = 512, 240  # people
+_MOST_FITTED, _BLOCK = 512, 960  # people
 _FEWEST, _MOST_GROUPS, _ROUNDS = 4, 8, 20
 _CORE, _MEMBER = 0.7, 0.5  # of the core's mean coancestry
 _OTHER_CONTINENT = 0.04  # coancestry: Finns have up to 0.03 beyond Tuscans, South Asians 0.06
@@ -72,7 +72,7 @@ def in_foreign_groups(
     axes, offsets, distances, inside = map(np.array, zip(*groups, strict=True))
 
     def place(who: np.ndarray) -> np.ndarray:
-        return axes @ residuals.of(calls.of(people[who]), shares[who]) - offsets @ shares[who].T
+        return residuals.along(axes, calls.of(people[who]), shares[who]) - offsets @ shares[who].T
 
     places = np.zeros((len(groups), len(people)))
     places[:, fitted], rest = inside, np.setdiff1d(judged, fitted, assume_unique=True)

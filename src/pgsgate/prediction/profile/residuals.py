@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgsgate.prediction.profile.expected import Expected
-from pgsgate.prediction.profile.residual_kernel import scaled_residuals
+from pgsgate.prediction.profile.residual_kernel import add_products, scaled_residuals
 
 _COMMON = 0.03  # p(1 − p): a rarer allele counts for less, so that one copy cannot move a person
 
@@ -49,3 +49,12 @@ class Residuals:
         calls = np.ascontiguousarray(calls)
         scaled_residuals(calls, self.frequencies, by_subgroup, self.scale, found)
         return found
+
+    def along(self, axes: np.ndarray, calls: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """`axes @ self.of(calls, shares)`, without holding the residuals."""
+        sums, by_subgroup = (
+            np.zeros((len(axes), len(shares)), "f4"),
+            shares.T.astype("f4", order="C"),
+        )
+        add_products(calls, self.frequencies, by_subgroup, axes * self.scale, sums)
+        return sums
