@@ -214,8 +214,9 @@ def test_those_who_are_alike_for_another_reason_are_no_foreign_group(release):
 def test_a_cline_within_a_profiled_group_is_no_foreign_group():
     counts, wide = draw("S" * 48), draw("A" * 360 + "S" * 40, 0)
     assert not screened(profiled(wide, ancestry="A"), counts).foreign.any()
-    # Without a label, nothing says that those few belong.
-    (profile,) = profiled(wide)
+    assert not screened(profiled(wide), counts).foreign.any()
+    # Without a label, nothing says that a few strays belong.
+    (profile,) = profiled(draw("A" * 980 + "S" * 20, 0))
     assert unlike((profile,), counts).all()
 
     # A profile that was stored without its cline cannot tell, and judges people one by one.

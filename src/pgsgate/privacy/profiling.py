@@ -27,6 +27,7 @@ _MOST_SUBGROUPS = 16
 _LEAST_CALLED = 0.8
 _FARTHEST = 5  # standard errors: a few strays must not widen what is accepted
 _TOP_HUNDREDTH = 3  # standard errors: its mean is 2.7 in a normal distribution, give or take 0.2
+_FEW_STRAYS = 0.03  # of a cohort: in 1000 Genomes' AFR, 5% to 10% are too admixed for its subgroup
 _LD_PEOPLE, _LD_MARKERS = 1000, 128  # on each side
 
 
@@ -102,9 +103,7 @@ def make_profile(
     profile = _with_usual_departures(profile, names, calls, members)
     counted = resampled_rows(people.index, score)
     found = _likeness(profile, names, calls)
-    # A group's admixed people are its own, but strays in a cohort without labels vouch for nobody.
-    own = (labels != EVERYONE) | np.isin(np.arange(len(labels)), np.concatenate(members))
-    own &= homozygosity_over_limit(found) <= 1
+    own = _are_own(found, labels, members)
     profile = _with_clines(profile, names, calls, found.shares, labels, counted[own[counted]])
     return _with_minor_spread(profile, found.take(counted), labels[counted])
 
@@ -222,6 +221,14 @@ def _with_minor_spread(profile: Profile, found: Likeness, labels: np.ndarray) ->
         spread = round(max(top_inbreeding(own) / _TOP_HUNDREDTH, 1), 1) if len(own) else 1
         subgroups.append(subgroup.model_copy(update={"minor_spread": spread}))
     return profile.model_copy(update={"subgroups": tuple(subgroups)})
+
+
+def _are_own(found: Likeness, labels: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
+    """A group's admixed people are. Without labels, a few strays vouch for nobody."""
+    own = homozygosity_over_limit(found) <= 1
+    strays = own & (labels == EVERYONE)
+    strays[np.concatenate(members)] = False
+    return own & ~strays if strays.mean() < _FEW_STRAYS else own
 
 
 def _with_clines(
