@@ -18,7 +18,7 @@ from pgsgate.prediction.batch import BadBatch, check_batch
 from pgsgate.prediction.profile import samples
 from pgsgate.prediction.profile.duplicates import DUPLICATED
 from pgsgate.prediction.profile.expected import from_profiles
-from pgsgate.prediction.profile.foreign_groups import FOREIGN
+from pgsgate.prediction.profile.foreign_groups import DO_NOT_RUN_ALONE, FOREIGN
 from pgsgate.prediction.profile.likeness import measure_likeness
 from pgsgate.prediction.profile.markers import MOST_MARKERS, choose_markers, from_text
 from pgsgate.prediction.profile.pc_order import check_pcs
@@ -167,7 +167,9 @@ def test_strangers_who_show_only_as_a_batch_get_a_note(release):
 def test_strangers_who_pass_alone_are_refused_together(release, own, foreign):
     counts = draw(["A", "B", "AB", "F"] * (own // 4) + ["S"] * foreign)
     counts[:, 3:][by_chance(counts[:, 3:], 0.01)] = np.nan
-    found = given(release, counts).table
+    whole = given(release, counts)
+    found = whole.table
+    assert DO_NOT_RUN_ALONE in whole.notes
     why = found["no_result_reason"].fillna("").to_numpy()
     assert (why[own:] != "").mean() >= 0.99 and (why[own:] == FOREIGN).mean() > 0.3
     assert (why[:own] == FOREIGN).sum() <= 0.005 * own
@@ -209,6 +211,45 @@ def test_those_who_are_alike_for_another_reason_are_no_foreign_group(release):
         assert FOREIGN not in reasons(release, counts), name
         found = reasons(release, np.vstack([counts, draw("S" * 24, 2)]))
         assert (found[:-24] == FOREIGN).sum() <= 1 and (found[-24:] != "").mean() > 0.9, name
+
+
+def test_those_who_share_a_long_haplotype_are_no_foreign_group(shared):
+    folder = shared / "data/genotypes"
+    labels = pd.read_csv(folder / "1kg_panel/labels.tsv", sep="\t", index_col=0)
+    files = open_genotypes(folder / "1kg_hgdp_chr22/ref.chr22.pgen")
+    linked = files.find(None).iloc[:200]
+    copies = np.vstack(
+        [block.dosages(len(files.ids)).dosage.copy() for block in files.read(linked)]
+    )
+    copies = copies[:, labels["group"].reindex(files.ids) == "EUR"]
+    rows = {"rsid": TABLE.rows["rsid"][:200], "chrom": 22, "position": linked["position"]}
+    rows |= {"effect_allele": "A", "other_allele": "G", "weight": WEIGHTS[-200:]}
+    model = replace(MODEL, weights={"all": WeightTable.from_columns("t", "GRCh37", **rows)})
+    frame = pd.DataFrame(copies.T, [f"p{n}" for n in range(copies.shape[1])], rows["rsid"])
+    for seed in range(3):
+        fitted, everybody = (
+            apply_models(
+                [model], from_frame(who, model, Compute(1)), variance=True, calls="everybody"
+            )[0]
+            for who in (frame.sample(300, random_state=seed), frame)
+        )
+        standing, same = Standing(profiles=profiles_of(fitted, "v")), pd.Series("A", frame.index)
+        assert not check_batch(everybody, standing, same, {}).foreign.any()
+
+
+def test_a_crowd_of_plain_strangers_does_not_hide_a_foreign_group():
+    profiles = profiled(draw("A" * 400, 0), ancestry="A")
+    found = screened(profiles, draw("A" * 5000 + "BC" * 700 + "S" * 40))
+    assert found.unlike[-40:].mean() > 0.95 and found.foreign[:5000].mean() < 0.001
+
+
+def test_a_profile_that_adds_no_ancestry_hides_no_foreign_group(release):
+    counts = draw("A" * 72 + "S" * 24)
+    (strays,) = profiled(draw("A" * 100 + "S" * 20, 5), ancestry="A")
+    (uncovered,) = profiled(draw(["A", "AS", "S"] * 60, 5), ancestry="X")
+    for added in (strays.model_copy(update={"bridged": True}), uncovered):
+        found = reasons(release.model_copy(update={"profiles": (*release.profiles, added)}), counts)
+        assert (found[72:] != "").mean() > 0.95 and (found[:72] != "").sum() <= 1
 
 
 def test_a_cline_within_a_profiled_group_is_no_foreign_group():

@@ -67,6 +67,13 @@ def test_a_release_stops_a_bad_batch_wherever_it_is_used(run, tmp_path, monkeypa
     summary = json.loads(run(*command, "--json").stdout)["batch"]
     assert summary["no_results"] == {UNLIKE: 6} and summary["held_against"] == ["biobank"]
 
+    # A bridge adds a platform, and no ancestry that its people happen to have.
+    for name, groups, profiles in (("some", "A" * 130 + "C" * 110, 1), ("all", "C" * 110, 0)):
+        old, new = (cohort_file(tmp_path / f"{name}-{n}", draw(groups, 3)) for n in (1, 2))
+        bridged = pgsgate.bridge("m@production", reference=old, candidate=new)
+        assert bridged.passed and len(bridged.bridge.profiles) == profiles
+    assert "96 people, 90 with a result, 6 with no result" in run(*command).stdout
+
     pgsgate.export("m@production", output=tmp_path / "copy", format="model")
     monkeypatch.chdir(tmp_path / "good")
     monkeypatch.setattr("pgsgate.registry.copies.open_registry", None)  # the copy must suffice

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from pgsgate import __version__
 from pgsgate.cohort.cohort import Cohort
 from pgsgate.cohort.settings import CohortSource
@@ -10,6 +12,7 @@ from pgsgate.core.errors import InputError, Refused, require
 from pgsgate.core.populations import named
 from pgsgate.core.record import Record
 from pgsgate.evidence.bridge import Bridge
+from pgsgate.evidence.profile import Profile
 from pgsgate.external_validation.bridging import FEWEST_PEOPLE, paired
 from pgsgate.gate.bridge import check_bridge
 from pgsgate.gate.verdict import CheckResult
@@ -64,10 +67,11 @@ def bridge(
     old = _on_both(old, new)
     try:
         # A platform that the batch checks stop cannot vouch for another.
-        trusted = give_results(found.model, old, standing_of(store, str(found))).scored
+        given = give_results(found.model, old, standing_of(store, str(found)))
     except Refused as error:
         problem = f"The reference cohort would get no results. {error.problem}"
         raise Refused(problem, remedy=error.remedy, file=old.path, code=error.code) from None
+    trusted = given.scored
     # With the reference's phenotypes, so that only the genotypes differ.
     new = replace(trusted.cohort, **{name: getattr(new, name) for name in _OF_PLATFORM})
     (tried,) = apply_models([found.model], new, min_coverage=0, calls="everybody")
@@ -79,15 +83,16 @@ def bridge(
         reference=old.settings.name,
         candidate=new.settings.name,
         noise=noise,
-        profiles=profiles_of(_sampled(tried), new.settings.name),
+        profiles=_profiles(tried, given.batch.unlike, new.settings.name),
         **paired(trusted, tried, noise),
     )
     check = check_bridge(document, store.policy(found.name).bridge)
     notes = []
     if check.status == "pass" and not document.profiles:
         notes.append(
-            f"A profile needs {FEWEST_FOR_PROFILE} people of one ancestry group, so batches from "
-            f"{document.candidate} are still held against the version's other platforms."
+            f"A profile needs {FEWEST_FOR_PROFILE} people of one ancestry group who are like those "
+            f"behind the version, so batches from {document.candidate} are still held against its "
+            "other platforms."
         )
     digest = record_bridge(store, found, document, check.status)
     return Bridged(
@@ -100,10 +105,14 @@ def bridge(
     )
 
 
-def _sampled(scored: ScoredCohort) -> ScoredCohort:
-    """Those whom a validation would profile. Profiling takes 35 kB for each person."""
-    rows = profile_sample(scored.people)
-    return scored.take(replace(scored.cohort, people=scored.people.iloc[rows]), rows)
+def _profiles(scored: ScoredCohort, strangers: np.ndarray, platform: str) -> tuple[Profile, ...]:
+    """Not of `strangers`, whose like it would let in. Of a sample, as each person takes 35 kB."""
+    rows = np.flatnonzero(~strangers)
+    if len(rows) < FEWEST_FOR_PROFILE:
+        return ()
+    rows = rows[profile_sample(scored.people.iloc[rows])]
+    sample = scored.take(replace(scored.cohort, people=scored.people.iloc[rows]), rows)
+    return profiles_of(sample, platform)
 
 
 def _on_both(old: Cohort, new: Cohort) -> Cohort:

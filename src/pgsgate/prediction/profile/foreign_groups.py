@@ -15,11 +15,13 @@ from pgsgate.parallel.workers import each_on_threads
 from pgsgate.prediction.profile.expected import Expected
 from pgsgate.prediction.profile.likeness import Likeness
 from pgsgate.prediction.profile.residuals import Residuals
+from pgsgate.prediction.profile.samples import departure_over_limit
 from pgsgate.scoring.kept_calls import PER_COPY, KeptCalls
 
-FOREIGN = (
-    "they share ancestry with others in this batch, whose allele frequencies are a continent's "
-    "distance from those of the people behind the model's release"
+FOREIGN = "they share ancestry with others in this batch that the model's release does not cover"
+DO_NOT_RUN_ALONE = (
+    "Someone whose ancestry showed only beside others in this batch may get a result when run "
+    "alone. That result would not be valid."
 )
 
 _MOST_FITTED, _BLOCK = 512, 960  # people
@@ -34,6 +36,7 @@ _LEAST_F, _F_SURE = 0.5, 3  # of the group's coancestry; standard errors
 # Kinship: from that of first cousins, if the markers can show it, and always in the first degree.
 _RELATED, _RELATED_SURE = (0.06, 0.18), 3.5
 _FARTHEST_MARKER = 55  # times the median square, which is 5 SDs
+_MOST_ON_A_CHROMOSOME = 1 / 3  # of a group's departure
 
 
 class _Group(NamedTuple):
@@ -49,23 +52,26 @@ def in_foreign_groups(
     sound: np.ndarray,
     found: Likeness,
     expected: Expected,
+    clines: np.ndarray,
     weights: np.ndarray,
     threads: int | None = None,
 ) -> np.ndarray:
-    """By person. Only `sound` samples are fitted and judged. `weights` are the score's."""
+    """By person. Only `sound` samples are fitted and judged.
+
+    `clines` are by subgroup, and NaN where unknown. `weights` are the score's.
+    """
     foreign, shares = np.zeros(len(people), bool), found.covered_shares
-    clines = expected.by_subgroup("cline").astype(float)
     judged = np.flatnonzero(sound & (shares @ np.isnan(clines) == 0))
     if len(judged) < _FEWEST:
         return foreign
-    fitted, cline = _to_fit(judged, found.homozygosity), shares @ np.nan_to_num(clines)
+    fitted, cline = _to_fit(judged, found), shares @ np.nan_to_num(clines)
     residuals = Residuals.against(expected, shares[fitted].mean(axis=0), calls.unit >= 0)
     if not residuals.common.any():
         return foreign
     sample = _Sample.of(calls.of(people[fitted]), shares[fitted], residuals, expected, weights)
     # Some covered people are admixed. Chance is also part of how far out they seemed to lie.
     cline = np.sqrt((cline**2 - (_SURE * residuals.error) ** 2).clip(0))
-    each = (sample.group(who, cline[fitted[who]].mean()) for who in sample.clusters())
+    each = (sample.group(who, cline[fitted[who]].mean(), calls.chrom) for who in sample.clusters())
     groups = [*filter(None, each)]
     if not groups:
         return foreign
@@ -83,22 +89,25 @@ def in_foreign_groups(
     least = np.maximum(_NEIGHBOURS + _SURE * residuals.error, _PERSON_BEYOND * cline)
     for along, distance in zip(places, distances, strict=True):
         beyond = along > np.maximum(least, _PART_OF_THE_WAY * distance)
-        if beyond.any() and _are_a_population(found.take(beyond), distance**2):
+        if beyond.any() and _are_a_population(found.take(beyond), distance**2, expected):
             foreign |= beyond
     return foreign
 
 
-def _to_fit(judged: np.ndarray, homozygosity: np.ndarray) -> np.ndarray:
-    """In the order of F, not the file's. The steps are shortest where strangers gather."""
-    ranked = judged[np.argsort(-homozygosity[judged], kind="stable")]
+def _to_fit(judged: np.ndarray, found: Likeness) -> np.ndarray:
+    """Not in the file's order. The steps are shortest near the limit, where strangers slip by."""
+    from_limit = np.abs(departure_over_limit(found) - 1)
+    ranked = judged[np.lexsort((found.homozygosity[judged], from_limit[judged]))]
     step = np.arange(min(len(ranked), _MOST_FITTED))
     return ranked[step + ((len(ranked) - len(step)) * (step / len(step)) ** 3).astype(int)]
 
 
-def _are_a_population(found: Likeness, coancestry: float) -> bool:
+def _are_a_population(found: Likeness, coancestry: float, expected: Expected) -> bool:
     """Cousins share alleles too. But in a population F equals the coancestry, and theirs is 0."""
     error = np.sqrt(np.mean(found.homozygosity_se**2) / len(found.homozygosity))
-    return bool(found.homozygosity.mean() > max(_LEAST_F * coancestry, _F_SURE * error))
+    # F is beyond all profiled groups. What those that are not covered explained counts too.
+    inbreeding = found.homozygosity + found.misfit / (2 * expected.autosomal.sum())
+    return bool(inbreeding.mean() > max(_LEAST_F * coancestry, _F_SURE * error))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +153,7 @@ class _Sample:
                 yield left[members]
             left = left[towards <= _CORE]  # Its fringe may be the core of another.
 
-    def group(self, members: np.ndarray, cline: float) -> _Group | None:
+    def group(self, members: np.ndarray, cline: float, chrom: np.ndarray) -> _Group | None:
         """If the `members` are of another continent, and well beyond the profiled `cline`."""
         total, count = self.own[:, members].sum(axis=1), len(members)
         # Ancestry moves every marker a little. A failed assay, or selection, moves a few far.
@@ -156,9 +165,12 @@ class _Sample:
         size = coancestry[members][others[members]].mean()
         if size < max(_OTHER_CONTINENT, (_GROUP_BEYOND * cline) ** 2):
             return None
-        lengths = np.sqrt((others @ products[members] * others).sum(axis=1).clip(1e-12))
         axis = total * usual
         length = np.linalg.norm(axis)
+        # Those who share a long haplotype, as in the MHC, are alike on one chromosome only.
+        if np.bincount(chrom.clip(0), axis**2).max() > _MOST_ON_A_CHROMOSOME * length**2:
+            return None
+        lengths = np.sqrt((others @ products[members] * others).sum(axis=1).clip(1e-12))
         axis -= self.score * (self.score @ axis)
         places = (coancestry * others).sum(axis=1) / lengths
         return _Group(axis / length, by_errors.sum(axis=0) / length, size * count / length, places)

@@ -33,10 +33,15 @@ STRAND_SURE = 12  # a log likelihood ratio, which chance exceeds once in e^12
 
 def are_strangers(found: Likeness) -> np.ndarray:
     """No mixture of the profiled people, covered or not, explains their genotypes."""
+    return departure_over_limit(found) > 1
+
+
+def departure_over_limit(found: Likeness) -> np.ndarray:
+    """Their F and excess of minor alleles together, as a multiple of what makes a stranger."""
     z = np.nan_to_num(found.minor_alleles / found.minor_alleles_se.clip(1e-9))
     minor_alleles = (z - _MINOR_ALLOWED) / _sure(found)
     # The two are uncorrelated, so they count as the sides of a right angle. A lack counts as 0.
-    return np.hypot(homozygosity_over_limit(found).clip(0), minor_alleles.clip(0)) > 1
+    return np.hypot(homozygosity_over_limit(found).clip(0), minor_alleles.clip(0))
 
 
 def homozygosity_over_limit(found: Likeness) -> np.ndarray:

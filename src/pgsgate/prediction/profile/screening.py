@@ -9,7 +9,7 @@ from pgsgate.core.genome import Y
 from pgsgate.core.populations import EVERYONE, named
 from pgsgate.evidence.batch import BatchCheck
 from pgsgate.evidence.coverage import LEAST_IMPUTATION_QUALITY
-from pgsgate.evidence.profile import Profile
+from pgsgate.evidence.profile import Profile, Subgroup
 from pgsgate.parallel.workers import each_on_threads
 from pgsgate.prediction.no_result import NoResult, too_sparse
 from pgsgate.prediction.profile import samples
@@ -63,6 +63,18 @@ class CoveredPeople:
     def groups(self) -> tuple[str, ...]:
         """All that are described, covered or not."""
         return tuple(each.group for profile in self.profiles for each in profile.subgroups)
+
+    @property
+    def clines(self) -> np.ndarray:
+        """By subgroup. A bridge adds a platform, so a stray in it must not add an ancestry."""
+        own = [each for p in self.profiles if not p.bridged for each in p.subgroups]
+
+        def cline(subgroup: Subgroup) -> float:
+            alike = [each for each in own if named(each.group, (subgroup.group,))] or own
+            widest = max((each.cline or 0 for each in alike), default=np.inf)
+            return np.nan if subgroup.cline is None else min(subgroup.cline, widest)
+
+        return np.array([cline(each) for p in self.profiles for each in p.subgroups] or [np.nan])
 
     @classmethod
     def of(
@@ -180,7 +192,9 @@ def screen(
     return Screening(
         reasons=reasons,
         unlike=strangers | samples.are_uncovered(found, expected),
-        foreign=in_foreign_groups(calls, people, sound, found, expected, markers.weights, threads),
+        foreign=in_foreign_groups(
+            calls, people, sound, found, expected, coverage.clines, markers.weights, threads
+        ),
         admixed=samples.are_admixed(found, expected),
         compared=compared,
         expected=expected,
