@@ -86,7 +86,7 @@ def test_a_reader_can_follow_the_pages_in_turn(tmp_path, monkeypatch, run):
     pgsgate.register("weights.txt", name="breast")
     assert "breast/2" in read("training.md")
     swap = {"from dask_jobqueue import SLURMCluster": "", "/data/": "imputed/"}
-    swap |= {"catalog/*.txt.gz": "PGS000004.txt.gz weights.txt.gz", "cohort.bed": "fresh/genotypes"}
+    swap |= {"catalog/*.txt.gz": "[Pw]*[4s].txt.gz", "cohort.bed": "fresh/genotypes"}
     before = {"SLURMCluster(": lambda: Path("scores").rename("on-threads")}
     read("scoring.md", swap=swap, names={"SLURMCluster": SlurmStandIn}, before=before)
     on_threads, on_cluster = (

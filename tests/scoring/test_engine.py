@@ -8,7 +8,7 @@ from pgsgate.genotypes import spans
 from pgsgate.genotypes.fileset import open_genotypes
 from pgsgate.genotypes.plink.bed import BedFile
 from pgsgate.genotypes.plink.pgen import reader as pgen
-from pgsgate.parallel import spread
+from pgsgate.parallel import shared_work
 from pgsgate.scoring import engine, plan
 from pgsgate.scoring.engine import score_cohort
 from pgsgate.weights.table import WeightTable
@@ -22,7 +22,7 @@ def each_way_of_summing(request, monkeypatch):
     if request.param == "shared":  # as for a catalogue in a biobank
         monkeypatch.setattr(engine, "_MOST_SUMS", 0)
         monkeypatch.setattr(plan, "_HELD_BYTES", 500)
-        monkeypatch.setattr(spread, "_SHORTEST", 32)
+        monkeypatch.setattr(shared_work, "_SHORTEST", 32)
 
 
 def scored(tables, files, **options):

@@ -25,7 +25,9 @@ def test_a_case_control_sample_gives_risks_only_with_the_populations_prevalence(
     assert any("State target_population = true or" in note for note in fitted.notes)
     told = pgsgate.predict("m/2", cohort=everybody, unreleased=True)
     assert told.results["absolute_risk"].isna().all()
-    called = told.results[told.results["no_result_reason"] != LACKS_VARIANCE]
+    # The calibration had too few South Asians for a profile, so they may show as a foreign group.
+    profiled = told.results.loc[people["sample_id"][people["ancestry"] != "SAS"]]
+    called = profiled[profiled["no_result_reason"] != LACKS_VARIANCE]
     assert called[["odds_ratio", "percentile"]].notna().all(axis=1).mean() > 0.99
     assert any("m/2 gives no absolute risk" in note for note in told.notes)
 

@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgsgate
+from pgsgate.prediction.profile.foreign_groups import DO_NOT_RUN_ALONE
 from pgsgate.prediction.profile.screening import LACKS_VARIANCE
 from pgsgate.prediction.profile.stored import calibration_profiles
 from pgsgate.registry.location import open_registry
@@ -268,7 +269,7 @@ def test_it_is_calibrated_in_a_fresh_cohort_and_says_what_is_not_yet_proven(proj
         project.fresh_file, "relabelled.toml", ("phenotypes.tsv", "relabelled.tsv")
     )
     released = pgsgate.predict("m@production", cohort=relabelled)
-    assert all(note.startswith("No result") for note in released.notes)
+    assert all(note.startswith(("No result", DO_NOT_RUN_ALONE)) for note in released.notes)
     reasons = released.results["no_result_reason"].fillna("")
     outside = reasons == "the release covers only African (AFR), European (EUR)"
     called = ~reasons.isin([LACKS_VARIANCE, "too many missing calls"]).to_numpy()

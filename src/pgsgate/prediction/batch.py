@@ -16,7 +16,6 @@ from pgsgate.prediction.off_axes import are_off_axes, off_axes_limit, with_the_p
 from pgsgate.prediction.pc_fit import CHECK_THE_PCS
 from pgsgate.prediction.profile.comparison import BatchComparison
 from pgsgate.prediction.profile.controls import check_controls, find_controls
-from pgsgate.prediction.profile.foreign_groups import DO_NOT_RUN_ALONE
 from pgsgate.prediction.profile.pc_order import PC_CHECK, check_pcs
 from pgsgate.prediction.profile.samples import OTHER_SEX
 from pgsgate.prediction.profile.screening import CoveredPeople, Screening, fails, screen
@@ -146,7 +145,6 @@ def check_batch(
         "compared": by_person([found.compared for found in each]),
     }
     notes += [check.message for check in checks if check.status == "warn"]
-    notes += [DO_NOT_RUN_ALONE] * bool(foreign.any())
     return Batch(
         spoiled=spoiled,
         unlike=unlike,

@@ -16,7 +16,7 @@ from pgsgate.prediction.batch import Batch, check_batch
 from pgsgate.prediction.individual import figures_for, results_table
 from pgsgate.prediction.no_result import TOO_SPARSE, NoResult, for_release
 from pgsgate.prediction.pc_fit import require_fitting_pcs
-from pgsgate.prediction.profile.foreign_groups import FOREIGN
+from pgsgate.prediction.profile.foreign_groups import DO_NOT_RUN_ALONE, FOREIGN
 from pgsgate.prediction.profile.samples import UNLIKE
 from pgsgate.prediction.risk_factors import read_risk_factors
 from pgsgate.prediction.scored import ScoredCohort
@@ -166,3 +166,5 @@ def _limits(scored: ScoredCohort, results: pd.DataFrame) -> Iterator[str]:
         yield "Some weights have no frequency, so a missing call gets these people's mean."
     for reason in results["no_result_reason"].dropna().unique():
         yield f"No result{'' if len(results) == 1 else ' for some people'}: {reason}."
+        if reason == FOREIGN:
+            yield DO_NOT_RUN_ALONE

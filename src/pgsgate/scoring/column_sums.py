@@ -8,7 +8,7 @@ from operator import iadd
 import numpy as np
 
 from pgsgate.genotypes.reader import Dosages, HardCalls, RareCalls
-from pgsgate.parallel.spread import Spread
+from pgsgate.parallel.shared_work import SharedWork
 from pgsgate.scoring import dosage_kernel, packed, rare_kernel
 from pgsgate.scoring.block_values import BlockValues
 from pgsgate.scoring.terms import MISSING
@@ -17,8 +17,8 @@ Calls = HardCalls | Dosages | RareCalls
 
 
 class ColumnSums:
-    def __init__(self, columns: int, samples: int, spread: Spread | None = None) -> None:
-        self._shape, self._spread = (columns, samples), spread or Spread()
+    def __init__(self, columns: int, samples: int, shared: SharedWork | None = None) -> None:
+        self._shape, self._shared = (columns, samples), shared or SharedWork()
         self._of_calls: packed.PackedSums | None = None
         self._unpacked: np.ndarray | None = None
         # By column, for those that only count missing hard calls.
@@ -37,7 +37,7 @@ class ColumnSums:
             one_copy = block.dosage if block.heterozygous is None else block.heterozygous
             terms = added.column, added.row, added.values, self._unpacked_sums()
             kernel = partial(dosage_kernel.add_terms, block.dosage, one_copy, *terms)
-            self._spread(kernel, self._shape[1])
+            self._shared(kernel, self._shape[1])
 
     def finish(self) -> np.ndarray:
         """Shape (columns, samples). Nothing can be added afterwards."""
@@ -64,7 +64,7 @@ class ColumnSums:
             self._counts[column].add(block.packed, rows, block.copies.index(-1))
         added = added.only(~counting[added.column])
         by_code = [MISSING if copies < 0 else copies for copies in block.copies]
-        self._of_calls = self._of_calls or packed.PackedSums(*self._shape, self._spread)
+        self._of_calls = self._of_calls or packed.PackedSums(*self._shape, self._shared)
         self._of_calls.add_terms(block.packed, replace(added, values=added.values.take(by_code, 1)))
 
     def _add_rare_calls(self, block: RareCalls, added: BlockValues) -> None:

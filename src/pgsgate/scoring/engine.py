@@ -17,7 +17,7 @@ from pgsgate.evidence.coverage import Coverage, FrequencyAgreement
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import in_one_piece
 from pgsgate.io.spill import Spill
-from pgsgate.parallel.spread import Spread
+from pgsgate.parallel.shared_work import SharedWork
 from pgsgate.parallel.workers import Progress, Run, Scheduler, start_workers, thread_count
 from pgsgate.scoring.allele_counts import AlleleCounts
 from pgsgate.scoring.kept_calls import Keep, KeptCalls
@@ -200,7 +200,7 @@ def score_cohort(
                 yield from model.variance_terms() if variance else ()
 
         is_large = len(models) * len(genotypes.ids) > _MOST_SUMS and scheduler is None
-        job_of = partial(_job, layout, Spread(run, thread_count(threads)) if is_large else None)
+        job_of = partial(_job, layout, SharedWork(run, thread_count(threads)) if is_large else None)
         job = job_of(terms())
         if kept := [models[n].units_of(rows) for n, rows in kept_rows.items() if n in models]:
             job = replace(job, keep=Keep(np.unique(np.concatenate(kept)), kept_people))
@@ -251,13 +251,13 @@ def _alt_frequencies(
 
 
 def _job(
-    layout: JobLayout, spread: Spread | None, parts: Iterable[Terms], columns: int | None = None
+    layout: JobLayout, shared: SharedWork | None, parts: Iterable[Terms], columns: int | None = None
 ) -> Job:
     """`columns` defaults to those of the layout, to which making the `parts` can add."""
     terms = TermRuns(parts, len(layout.variants) + len(layout.sites), layout.spill)
     units = np.flatnonzero(terms.used)
     return Job(
-        layout.variants, list(layout.sites), units, terms, columns or layout.columns, spread=spread
+        layout.variants, list(layout.sites), units, terms, columns or layout.columns, shared=shared
     )
 
 

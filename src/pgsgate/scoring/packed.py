@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from pgsgate.core.public import BACKGROUND
-from pgsgate.parallel.spread import Spread
+from pgsgate.parallel.shared_work import SharedWork
 from pgsgate.scoring import count_kernel, packed_kernel, wide_kernel
 from pgsgate.scoring.block_values import BlockValues
 from pgsgate.scoring.wide_kernel import LANES
@@ -66,8 +66,8 @@ class CodeCounts:
 class PackedSums:
     """Sums by column and sample. Until `finish`, they lie in the order that suits the kernel."""
 
-    def __init__(self, columns: int, samples: int, spread: Spread | None = None) -> None:
-        self._samples, self._spread = samples, spread or Spread()
+    def __init__(self, columns: int, samples: int, shared: SharedWork | None = None) -> None:
+        self._samples, self._shared = samples, shared or SharedWork()
         self._used = np.zeros(columns, bool)
         self._sums = np.zeros((columns, -(-samples // 128) * 128))
 
@@ -106,7 +106,7 @@ class PackedSums:
             self._run(packed_kernel.add_apart, packed, *listed, apart)
 
     def _run(self, kernel: Callable[..., None], packed: np.ndarray, *others: np.ndarray) -> None:
-        self._spread(partial(kernel, packed, *others, self._sums), packed.shape[1])
+        self._shared(partial(kernel, packed, *others, self._sums), packed.shape[1])
 
     def finish(self) -> np.ndarray:
         """Shape (columns, samples). Nothing can be added afterwards."""

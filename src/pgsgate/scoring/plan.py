@@ -14,7 +14,7 @@ import pandas as pd
 
 from pgsgate.genotypes.fileset import Genotypes
 from pgsgate.genotypes.reader import GenotypeFile
-from pgsgate.parallel.spread import Spread
+from pgsgate.parallel.shared_work import SharedWork
 from pgsgate.parallel.workers import Progress, Run
 from pgsgate.scoring.chunk import ACROSS_FILES, Chunk, Read, hold_chunk, score_chunk
 from pgsgate.scoring.column_sums import ColumnSums
@@ -39,7 +39,7 @@ class Job:
     columns: int
     keep: Keep | None = None  # the units whose calls are set aside
     # Given where the sums are too large for each chunk to have its own. Threads then share them.
-    spread: Spread | None = None
+    shared: SharedWork | None = None
 
 
 @dataclass(eq=False)
@@ -60,7 +60,7 @@ def run_job(job: Job, genotypes: Genotypes, run: Run, progress: Progress | None 
     waiting = np.zeros(units, bool)
     waiting[job.units] = True
     done = 0
-    for read in (_sum_in_place if job.spread else _sum_by_chunk)(job, genotypes, run, total):
+    for read in (_sum_in_place if job.shared else _sum_by_chunk)(job, genotypes, run, total):
         total.called[read.units], total.copies[read.units] = read.called, read.copies
         total.kept.extend(read.kept)
         done += int(waiting[read.units].sum())
@@ -89,7 +89,7 @@ def _sum_in_place(job: Job, genotypes: Genotypes, run: Run, total: Sums) -> Iter
 
     runs = groupby(run(hold_chunk, _chunks(job, genotypes)), samples)
     for number, ((count, _), alike) in enumerate(runs):
-        sums = ColumnSums(job.columns, count, job.spread)
+        sums = ColumnSums(job.columns, count, job.shared)
         for file, read, blocks in alike:  # noqa: B007
             while blocks:
                 sums.add(*blocks.pop(0))
@@ -123,7 +123,7 @@ def _assign(job: Job, genotypes: Genotypes) -> tuple[np.ndarray, list[int]]:
     density = len(job.terms) / max(len(job.units), 1)
     for number, source in enumerate(genotypes.files):
         rows = np.flatnonzero(needed & (file == number))
-        size = _chunk_size(source, len(rows), density, is_held=job.spread is not None)
+        size = _chunk_size(source, len(rows), density, is_held=job.shared is not None)
         chunk_of[rows] = len(files) + np.arange(len(rows)) // size
         files += [number] * -(-len(rows) // size)
     across = np.array([len({file[row] for row, _ in site}) > 1 for site in job.sites], bool)

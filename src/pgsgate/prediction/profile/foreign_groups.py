@@ -39,7 +39,7 @@ _FARTHEST_MARKER = 55  # times the median square, which is 5 SDs
 _MOST_ON_A_CHROMOSOME = 1 / 3  # of a group's departure
 
 
-class _Group(NamedTuple):
+class _ForeignGroup(NamedTuple):
     axis: np.ndarray  # by marker, of length 1
     offset: np.ndarray  # by subgroup: where the errors in its frequencies put its own people
     distance: float  # of the group's centre, along the axis
@@ -153,7 +153,7 @@ class _Sample:
                 yield left[members]
             left = left[towards <= _CORE]  # Its fringe may be the core of another.
 
-    def group(self, members: np.ndarray, cline: float, chrom: np.ndarray) -> _Group | None:
+    def group(self, members: np.ndarray, cline: float, chrom: np.ndarray) -> _ForeignGroup | None:
         """If the `members` are of another continent, and well beyond the profiled `cline`."""
         total, count = self.own[:, members].sum(axis=1), len(members)
         # Ancestry moves every marker a little. A failed assay, or selection, moves a few far.
@@ -173,7 +173,9 @@ class _Sample:
         lengths = np.sqrt((others @ products[members] * others).sum(axis=1).clip(1e-12))
         axis -= self.score * (self.score @ axis)
         places = (coancestry * others).sum(axis=1) / lengths
-        return _Group(axis / length, by_errors.sum(axis=0) / length, size * count / length, places)
+        return _ForeignGroup(
+            axis / length, by_errors.sum(axis=0) / length, size * count / length, places
+        )
 
 
 def _families(calls: np.ndarray, products: np.ndarray, residuals: Residuals) -> np.ndarray:

@@ -10,7 +10,7 @@ _ALIGNMENT, _SHORTEST = 32, 512
 
 
 @dataclass(frozen=True)
-class Spread:
+class SharedWork:
     """By default, all the work is done at once on the caller's thread."""
 
     run: Run | None = None
