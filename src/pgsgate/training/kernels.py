@@ -123,7 +123,7 @@ def missing_sums(words: np.ndarray, columns: np.ndarray, out: np.ndarray) -> Non
             missing = words[variant, at] & (words[variant, at] >> _ONE) & _LOW_BITS
             while missing:
                 person = 32 * at + (lowest_bit(np.int64(missing)) >> 1)
-                for column in range(columns.shape[1]):
+                for column in range(out.shape[1]):  # `columns` is padded, and `out` is not
                     out[variant, column] += columns[person, column]
                 missing &= missing - _ONE
 
