@@ -15,8 +15,8 @@ from pgsgate.parallel.workers import each_on_threads
 from pgsgate.prediction.profile.expected import Expected
 from pgsgate.prediction.profile.likeness import Likeness
 from pgsgate.prediction.profile.residuals import Residuals
-from pgsgate.prediction.profile.samples import departure_over_limit
-from pgsgate.scoring.kept_calls import PER_COPY, KeptCalls
+from pgsgate.prediction.profile.samples import are_heterozygous, departure_over_limit
+from pgsgate.scoring.kept_calls import KeptCalls
 
 FOREIGN = "they share ancestry with others in this batch that the model's release does not cover"
 DO_NOT_RUN_ALONE = (
@@ -181,7 +181,7 @@ class _Sample:
 def _families(calls: np.ndarray, products: np.ndarray, residuals: Residuals) -> np.ndarray:
     """Those whom a chain of relatives joins, by KING's kinship, which ancestry does not raise."""
     apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    heterozygous = residuals.scale**2 @ ((calls > PER_COPY // 2) & (calls < 3 * PER_COPY // 2))
+    heterozygous = residuals.scale**2 @ are_heterozygous(calls)
     kinship = 0.5 - apart / (4 * np.minimum(heterozygous, heterozygous[:, None]).clip(1e-9))
     # Dosages vary less than calls, which makes every pair seem related.
     usual = max(np.median(kinship[np.triu_indices(len(kinship), 1)]), 0)

@@ -74,12 +74,17 @@ def spoiled_samples(found: Likeness) -> Iterator[NoResult]:
     yield NoResult(-found.homozygosity - found.mixing > least, CONTAMINATED)
 
 
+def are_heterozygous(calls: np.ndarray) -> np.ndarray:
+    """A dosage counts as the call that it is nearest to."""
+    return (calls > PER_COPY // 2) & (calls < 3 * PER_COPY // 2)
+
+
 def are_blank(calls: np.ndarray, found: Likeness) -> np.ndarray:
     """`calls` are at common markers. Such a sample would otherwise seem foreign, or mirrored."""
     blank = found.homozygosity > _STRANGER
     calls = calls[:, blank]
     called = (calls != NO_CALL).sum(axis=0)
-    heterozygous = ((calls > PER_COPY // 2) & (calls < 3 * PER_COPY // 2)).sum(axis=0)
+    heterozygous = are_heterozygous(calls).sum(axis=0)
     blank[blank] = (called >= _FEWEST_FOR_BLANK) & (heterozygous < _BLANK * called)
     return blank
 
