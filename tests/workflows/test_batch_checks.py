@@ -13,7 +13,7 @@ from pgsgate.prediction.batch import BadBatch
 from pgsgate.prediction.profile.foreign_groups import FOREIGN
 from pgsgate.prediction.profile.samples import UNLIKE
 from pgsgate.registry.location import open_registry
-from tests.prediction.test_batch import MODEL, PALINDROMIC, TABLE, WEIGHTS, draw
+from tests.prediction.populations import MODEL, PALINDROMIC, TABLE, WEIGHTS, draw
 from tests.support import program
 from tests.training.conftest import empty_project, registry
 from tests.training.helpers import ids, write_bed
